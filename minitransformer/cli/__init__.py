@@ -6,7 +6,7 @@ from typing import Any
 
 import typer
 
-from minitransformer.cli import course, doctor, evaluate, export, train, translate
+from minitransformer.cli import course, doctor, evaluate, experiment, export, train, translate
 from minitransformer.messages import UserError, note
 
 # typer does not export it, and newer versions carry their own copy of click.
@@ -25,6 +25,7 @@ app.command()(evaluate.evaluate)
 app.command()(export.export)
 app.command()(doctor.doctor)
 app.add_typer(course.app, name="course")
+app.add_typer(experiment.app, name="experiment")
 
 
 def main() -> None:

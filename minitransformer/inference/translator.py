@@ -15,6 +15,7 @@ from minitransformer.kernels.cpu.threads import core_count, map_in_threads
 from minitransformer.kernels.devices import Device, open_device
 from minitransformer.nn import Tokens, Transformer
 from minitransformer.pieces import Table
+from minitransformer.runs.architecture import TRANSFORMER, Architecture
 from minitransformer.runs.folder import SHIPPED_MODEL, read_config, read_model
 from minitransformer.runs.settings import Settings
 from minitransformer.search import beam_search, greedy_search, start_decoding
@@ -38,15 +39,21 @@ class Translator:
 
     @classmethod
     def load(
-        cls, model: str | Path | None = None, *, device: str = "auto", own: Table | None = None
+        cls,
+        model: str | Path | None = None,
+        *,
+        device: str = "auto",
+        own: Table | None = None,
+        architecture: Architecture = TRANSFORMER,
     ) -> "Translator":
         """Open a run folder, or else the shipped model. `own` names pieces to run in our place."""
         folder = SHIPPED_MODEL if model is None else Path(model).expanduser()
-        config, tokenizer = read_config(folder)
-        transformer, chosen = read_model(folder, config.settings), open_device(device)
+        config, tokenizer = read_config(folder, architecture)
+        transformer, chosen = read_model(folder, config.settings, architecture), open_device(device)
         if chosen.xp is not np:
             transformer.flatten(chosen.xp)
-        return cls(transformer, tokenizer, config.settings, chosen, chosen.table(own))
+        table = chosen.table({**architecture.pieces, **(own or {})})
+        return cls(transformer, tokenizer, config.settings, chosen, table)
 
     @property
     def threads(self) -> int:

@@ -1,6 +1,7 @@
 """Where to compute, and with whose code."""
 
 import ctypes
+import difflib
 import sys
 from dataclasses import dataclass
 from functools import cache
@@ -26,7 +27,18 @@ class Device:
 
     def table(self, own: Table | None = None, *, reference_ops: bool = False) -> Table:
         """What stands in for the pieces: the learner's own, then this device's kernels."""
+        check_piece_names(own or {})
         return pieces.choose(() if reference_ops else self.kernels, own or {})
+
+
+def check_piece_names(own: Table) -> None:
+    """A misspelt one would never be called, and ours would run in its place."""
+    for name in own:
+        if name not in pieces.REFERENCES:
+            nearest = difflib.get_close_matches(
+                str(name).lower(), pieces.REFERENCES, n=1, cutoff=0
+            )[0]
+            raise UserError(f"There is no piece {name!r}. Did you mean {nearest!r}?")
 
 
 CPU = Device("cpu", "the CPU", np, cpu.KERNELS)

@@ -10,6 +10,7 @@ import numpy as np
 from minitransformer.data.tokenizer import Tokenizer
 from minitransformer.messages import UserError
 from minitransformer.nn import Transformer
+from minitransformer.runs.architecture import TRANSFORMER, Architecture
 from minitransformer.runs.settings import Settings
 from minitransformer.runs.storage import DamagedFile, read_arrays, write_atomically
 
@@ -31,6 +32,7 @@ class RunConfig:
     minutes: float | None  # if given, the run ends by the clock and not by settings.steps
     data_fingerprint: str
     vocab_size_asked: int
+    architecture: str = TRANSFORMER.name
 
 
 def write_config(folder: Path, config: RunConfig, tokenizer: Tokenizer) -> None:
@@ -41,7 +43,9 @@ def write_config(folder: Path, config: RunConfig, tokenizer: Tokenizer) -> None:
     write_atomically(folder / CONFIG, (json.dumps(content, indent=2) + "\n").encode())
 
 
-def read_config(folder: Path) -> tuple[RunConfig, Tokenizer]:
+def read_config(
+    folder: Path, architecture: Architecture = TRANSFORMER
+) -> tuple[RunConfig, Tokenizer]:
     if folder.is_file():
         raise UserError(f"{folder} is a file. Give the run folder, the one that holds {CONFIG}.")
     if not (folder / CONFIG).is_file():
@@ -65,17 +69,24 @@ def read_config(folder: Path) -> tuple[RunConfig, Tokenizer]:
         raise DamagedFile(
             f"{folder / CONFIG} is damaged, or not minitransformer's ({error!r})."
         ) from error
+    if config.architecture != architecture.name:
+        raise UserError(
+            f"{folder} holds a {config.architecture!r} model, not a {architecture.name!r} one. "
+            "Only the experiment that trained it can go on with it."
+        )
     if hashlib.sha256(model).hexdigest() != expected:
         raise DamagedFile(f"{folder / TOKENIZER} is not the tokenizer this model was trained with.")
     return config, Tokenizer(model)
 
 
-def read_model(folder: Path, settings: Settings) -> Transformer:
+def read_model(
+    folder: Path, settings: Settings, architecture: Architecture = TRANSFORMER
+) -> Transformer:
     """The folder's model on the host, in float32 whatever the file holds."""
     if not (folder / WEIGHTS).exists():
         raise UserError(f"{folder} has no {WEIGHTS} yet. Finish the run with train --resume.")
     weights, _ = read_arrays(folder / WEIGHTS)
-    model = Transformer(settings.model)
+    model: Transformer = architecture.build(settings.model, 0)
     try:
         model.load({name: array.astype(np.float32, copy=False) for name, array in weights.items()})
     except ValueError as error:

@@ -1,6 +1,5 @@
 """From what the user asked for to a run's config and prepared data, afresh or on resuming."""
 
-import difflib
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -12,7 +11,7 @@ from minitransformer.data.corpus import Corpus
 from minitransformer.data.prepare import Prepared, prepare
 from minitransformer.data.tokenizer import Tokenizer
 from minitransformer.messages import UserError
-from minitransformer.pieces import REFERENCES, Table
+from minitransformer.runs.architecture import TRANSFORMER, Architecture
 from minitransformer.runs.folder import RunConfig, read_config
 from minitransformer.runs.presets import preset_settings
 from minitransformer.runs.settings import Settings
@@ -35,6 +34,7 @@ class Request:
     minutes: float | None
     seed: int | None
     encoding: str | None
+    architecture: Architecture = TRANSFORMER
 
     def __post_init__(self) -> None:
         if self.data == "":  # an unset shell variable must not mean the default corpus
@@ -54,14 +54,6 @@ class Request:
         """A corpus's name, or a path that still holds when the run is resumed from elsewhere."""
         data = self.data or DEFAULT_DATA
         return data if data in NAMED else str(Path(data).expanduser().resolve())
-
-
-def check_piece_names(own: Table) -> None:
-    """A misspelt one would never be called, and ours would train in its place."""
-    for name in own:
-        if name not in REFERENCES:
-            nearest = difflib.get_close_matches(str(name).lower(), REFERENCES, n=1, cutoff=0)[0]
-            raise UserError(f"There is no piece {name!r}. Did you mean {nearest!r}?")
 
 
 def prepare_for(corpus: Corpus, settings: Settings, tokenizer: Tokenizer | None = None) -> Prepared:
@@ -90,6 +82,7 @@ def plan_new(request: Request) -> tuple[RunConfig, Corpus, Prepared]:
         minutes=request.minutes,
         data_fingerprint=data.fingerprint,
         vocab_size_asked=settings.vocab_size,
+        architecture=request.architecture.name,
     )
     return config, corpus, data
 
@@ -104,7 +97,7 @@ def prepare_like_rank_0(config: RunConfig, tokenizer: Tokenizer) -> Prepared:
 
 
 def plan_resumed(request: Request, folder: Path) -> tuple[RunConfig, Corpus, Prepared]:
-    config, tokenizer = read_config(folder)
+    config, tokenizer = read_config(folder, request.architecture)
     request = replace(
         request,
         data=request.data or config.data,

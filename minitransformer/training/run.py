@@ -17,8 +17,8 @@ from minitransformer.data.tokenizer import Tokenizer
 from minitransformer.kernels.cpu.threads import blas_threads
 from minitransformer.kernels.devices import Device
 from minitransformer.messages import UserError, note
-from minitransformer.nn import Transformer
 from minitransformer.pieces import Table
+from minitransformer.runs.architecture import TRANSFORMER, Architecture
 from minitransformer.runs.folder import CONFIG, WEIGHTS, RunConfig, write_config
 from minitransformer.search.scoring import Scores, score, with_paper_bleu
 from minitransformer.training.checkpoints import Checkpoint, Checkpoints
@@ -29,7 +29,6 @@ from minitransformer.training.loop import Loop
 from minitransformer.training.plan import (
     DEFAULT_PRESET,
     Request,
-    check_piece_names,
     plan_new,
     plan_resumed,
     prepare_like_rank_0,
@@ -78,7 +77,6 @@ def train(
         changes = dict(settings or {}) | ({} if steps is None else {"steps": steps})
         location = str(data.expanduser().absolute()) if isinstance(data, Path) else data
         request = Request(location, langs, preset, changes, minutes, seed, encoding)
-        check_piece_names(own or {})
         chosen = ranks.open_device(device)
         table = chosen.table(own, reference_ops=reference_ops)
         if not ranks.leads:
@@ -88,18 +86,27 @@ def train(
         if out is None:
             out = default_folder(f"{request.corpus().name}-{preset or DEFAULT_PRESET}", resume)
         folder = Path(out).expanduser()
-        with claim(folder, resume), pieces.using(table):
-            loop, corpus, prepared = lead(ranks, chosen, table, request, folder, resume)
-            if not loop.finished:
-                launcher = f"mpiexec -n {ranks.size} " if ranks.size > 1 else ""
-                raise Interrupted(
-                    f"Stopped and saved at step {loop.progress.step}. To go on:\n"
-                    f"  {launcher}minitransformer train --resume --out {quoted(folder)}"
-                    + (" --reference-ops" if reference_ops else "")
-                    + ("   (and your --use, as before)" if own else "")
-                )
-            loop.write_final_model()
+        loop, corpus, prepared = fit(request, folder, resume, chosen, table, ranks)
+        if not loop.finished:
+            launcher = f"mpiexec -n {ranks.size} " if ranks.size > 1 else ""
+            raise Interrupted(
+                f"Stopped and saved at step {loop.progress.step}. To go on:\n"
+                f"  {launcher}minitransformer train --resume --out {quoted(folder)}"
+                + (" --reference-ops" if reference_ops else "")
+                + ("   (and your --use, as before)" if own else "")
+            )
         return ranks.broadcast(scored(loop, corpus, prepared))
+
+
+def fit(
+    request: Request, folder: Path, resume: bool, device: Device, table: Table, ranks: Ranks
+) -> tuple[Loop, Corpus, Prepared]:
+    """Train in a folder until the run is finished, and its model final, or until Ctrl-C."""
+    with claim(folder, resume), pieces.using(table):
+        loop, corpus, prepared = lead(ranks, device, table, request, folder, resume)
+        if loop.finished:
+            loop.write_final_model()
+    return loop, corpus, prepared
 
 
 def lead(
@@ -110,7 +117,7 @@ def lead(
     config, corpus, prepared = plan_resumed(request, folder) if begun else plan_new(request)
     refuse_what_cannot_fit(config.settings, device, ranks)
     start = last_checkpoint(folder)
-    with open_stepper(config, device, table, ranks) as stepper:
+    with open_stepper(config, device, table, ranks, request.architecture) as stepper:
         if not begun:  # before any other file, since only a config marks the folder as a run's
             write_config(folder, config, prepared.tokenizer)
         Checkpoints(folder).folder.mkdir(exist_ok=True)
@@ -146,10 +153,14 @@ def follow(ranks: Ranks, device: Device, table: Table) -> None:
 
 @contextmanager
 def open_stepper(
-    config: RunConfig, device: Device, table: Table, ranks: Ranks
+    config: RunConfig,
+    device: Device,
+    table: Table,
+    ranks: Ranks,
+    architecture: Architecture = TRANSFORMER,
 ) -> Iterator[Stepper]:
     settings = replace(config.settings, threads=config.settings.threads or ranks.cores)
-    model = Transformer(settings.model, config.seed)
+    model = architecture.build(settings.model, config.seed)
     stepper = choose_stepper(model, settings, config.seed, device, table)
     with closing(stepper), blas_threads(settings.threads):
         yield stepper

@@ -1,0 +1,78 @@
+"""Running an experiment by name, and reading the results that come with the package."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from minitransformer.data.corpora import NAMED
+from minitransformer.experiments.results import Results, experiment_named, read_json, write_json
+from minitransformer.experiments.study import Study
+from minitransformer.kernels.devices import open_device
+from minitransformer.messages import UserError, note
+from minitransformer.training.claim import RUNS
+from minitransformer.training.plan import DEFAULT_ENCODING
+from minitransformer.training.ranks import launched_as
+
+RECORDED = Path(__file__).parent / "recorded"
+STUDY = "study.json"
+
+
+def run(
+    name: str,
+    *,
+    size: str = "quick",
+    data: str | Path | None = None,
+    out: str | Path | None = None,
+    only: str | Sequence[str] = (),
+    device: str = "auto",
+    encoding: str = DEFAULT_ENCODING,
+) -> Results:
+    """`minitransformer experiment NAME`. Called again, it goes on where it stopped.
+
+    With `only`, it makes just the measurements whose names contain one of these.
+    """
+    experiment = experiment_named(name)
+    if size not in experiment.DATA:
+        raise UserError(f"{name} has no size {size!r}. Choose from {', '.join(experiment.DATA)}.")
+    if launched_as()[1] > 1:
+        raise UserError("An experiment runs in one process. To spread it out, use --only.")
+    if data == "":
+        raise UserError("--data is empty. Name a corpus or give a path.")
+    location = experiment.DATA[size]
+    if data is not None:
+        location = str(data) if data in NAMED else str(Path(data).expanduser().resolve())
+    folder = RUNS / f"{name}-{size}" if out is None else Path(out).expanduser()
+    chosen = open_device(device)
+    claim(folder, {"experiment": name, "size": size, "data": location})
+    study = Study(
+        folder, size, location, encoding, chosen, [only] if isinstance(only, str) else only
+    )
+    experiment.measure(study)
+    for part in study.only:
+        if not any(part in key for key in study.keys):
+            raise UserError(f"--only {part} matches none of: {', '.join(study.keys)}.")
+    corpus = Path(location).name if location else None
+    results = Results(name, size, corpus, sorted(study.hardware), study.rows)
+    results.write(folder)
+    note(f"{len(study.rows)} of {len(study.keys)} measurements, table and figure are in {folder}.")
+    return results
+
+
+def claim(folder: Path, purpose: dict[str, str | None]) -> None:
+    """Make sure that two studies' measurements never meet in one table."""
+    if (folder / "measured").exists() or (folder / "runs").exists():
+        if not (folder / STUDY).exists():
+            raise UserError(f"{folder} is not an experiment's folder. Choose another --out.")
+        for key, value in read_json(folder / STUDY).items():
+            if value != purpose.get(key):
+                raise UserError(f"{folder} was begun with {key} {value}. Choose another --out.")
+    elif not (folder / STUDY).exists() and any(folder.glob("[!.]*")):
+        raise UserError(f"{folder} is not empty, and is not an experiment's. Choose another --out.")
+    else:  # nothing was measured, so a mistyped --data leaves no trace
+        folder.mkdir(parents=True, exist_ok=True)
+        write_json(folder / STUDY, purpose)
+
+
+def recorded(name: str) -> Results:
+    """Our results at the recorded size. docs/experiments.md says how they were made."""
+    experiment_named(name)
+    return Results(**read_json(RECORDED / f"{name}.json"))

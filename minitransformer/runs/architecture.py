@@ -1,0 +1,21 @@
+"""What kind of model a run trains. All but the paper's are in experiments/."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from minitransformer.nn import ModelConfig, Transformer
+from minitransformer.pieces import Table
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """A run's config holds the name, so that its weights are never run as another kind."""
+
+    name: str
+    # From sizes and a seed, a Module with a Transformer's `config` and `loss`.
+    build: Callable[[ModelConfig, int], Any] = Transformer
+    pieces: Table = field(default_factory=dict)  # such as its own start_decoding
+
+
+TRANSFORMER = Architecture("transformer")
