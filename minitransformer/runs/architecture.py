@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from minitransformer.data.corpus import Corpus
+from minitransformer.data.tokenizer import Tokenizer
 from minitransformer.nn import ModelConfig, Transformer
 from minitransformer.pieces import Table
 
@@ -16,6 +18,7 @@ class Architecture:
     # From sizes and a seed, a Module with a Transformer's `config` and `loss`.
     build: Callable[[ModelConfig, int], Any] = Transformer
     pieces: Table = field(default_factory=dict)  # such as its own start_decoding
+    vocabulary: Callable[[Corpus], Tokenizer] | None = None  # in place of byte-pair encoding
 
 
 TRANSFORMER = Architecture("transformer")

@@ -71,7 +71,8 @@ def plan_new(request: Request) -> tuple[RunConfig, Corpus, Prepared]:
     corpus, preset = request.corpus(), request.preset or DEFAULT_PRESET
     location = request.location()
     settings = preset_settings(preset, location, corpus.languages).changed(request.changes)
-    data = prepare_for(corpus, settings)
+    vocabulary = request.architecture.vocabulary
+    data = prepare_for(corpus, settings, vocabulary(corpus) if vocabulary else None)
     config = RunConfig(
         settings=replace(settings, vocab_size=data.tokenizer.size),
         preset=preset,
