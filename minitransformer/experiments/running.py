@@ -35,6 +35,8 @@ def run(
         raise UserError(f"{name} has no size {size!r}. Choose from {', '.join(experiment.DATA)}.")
     if launched_as()[1] > 1:
         raise UserError("An experiment runs in one process. To spread it out, use --only.")
+    if data is not None and not any(experiment.DATA.values()):
+        raise UserError(f"The experiment {name} reads no corpus. Leave out --data.")
     if data == "":
         raise UserError("--data is empty. Name a corpus or give a path.")
     location = experiment.DATA[size]
