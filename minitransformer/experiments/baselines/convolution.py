@@ -74,4 +74,8 @@ class GatedConvolution(Module):
 
     def __call__(self, x: Tensor, layout: Layout) -> Tensor:
         """(N, D) -> (N, D)"""
-        return glu(self.filters(windows(x, layout=layout, offsets=self.offsets)))
+        return self.read(windows(x, layout=layout, offsets=self.offsets))
+
+    def read(self, window: Tensor) -> Tensor:
+        """(N, k * D) -> (N, D)"""
+        return glu(self.filters(window))
