@@ -6,7 +6,7 @@ panels. The figure grows to fit, so that the tokens keep their size.
 
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
@@ -70,9 +70,7 @@ def draw(
     heads: int | Sequence[int] | None,
     max_tokens: int | None,
 ) -> Figure:
-    kinds = [kinds] if isinstance(kinds, str) else list(kinds)
-    if not kinds or set(kinds) - set(KINDS):
-        raise UserError(f"kinds={kinds}: choose from {', '.join(KINDS)}.")
+    kinds = chosen_kinds(kinds)
     layers = chosen("layers", layers, maps.cross.shape[0])
     heads = chosen("heads", heads, maps.cross.shape[1])
     if max_tokens is None:
@@ -146,6 +144,13 @@ def draw_grid(
     return bottom + key_room + 1
 
 
+def chosen_kinds(choice: str | Sequence[str]) -> list[str]:
+    kinds = [choice] if isinstance(choice, str) else list(choice)
+    if not kinds or set(kinds) - set(KINDS):
+        raise UserError(f"kinds={kinds}: choose from {', '.join(KINDS)}.")
+    return kinds
+
+
 def chosen(name: str, choice: int | Sequence[int] | None, count: int) -> list[int]:
     numbers = list(range(count)) if choice is None else np.atleast_1d(choice).tolist()
     if not numbers or any(type(n) is not int or not -count <= n < count for n in numbers):
@@ -160,16 +165,16 @@ def extent(texts: Sequence[str], size: float) -> float:
     return max(widths) / CELL_POINTS
 
 
-def readable(tokens: Sequence[str]) -> list[str]:
+def readable(tokens: Sequence[str], show: Callable[[str], str] | None = None) -> list[str]:
     """A label for each token. The three bytes that spell € become "€ 1/3", "€ 2/3" and "€ 3/3"."""
-    labels = []
+    labels, show = [], show or drawable
     for are_bytes, group in groupby(tokens, lambda token: bool(re.fullmatch("<0x..>", token))):
         if not are_bytes:
-            labels += [drawable(token) for token in group]
+            labels += [show(token) for token in group]
             continue
         spelled = bytes(int(token[1:-1], 16) for token in group)
         for character in spelled.decode("utf-8", "surrogateescape"):
-            raw, name = character.encode("utf-8", "surrogateescape"), drawable(character)
+            raw, name = character.encode("utf-8", "surrogateescape"), show(character)
             if len(raw) > 1:
                 labels += [f"{name} {part + 1}/{len(raw)}" for part in range(len(raw))]
             else:  # a byte above 127 on its own is part of no character

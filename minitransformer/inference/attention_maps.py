@@ -18,6 +18,8 @@ from minitransformer.nn.attention import attention_weights
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from minitransformer.inference.attention_viewer import Viewer
+
 KINDS = ("encoder", "decoder", "cross")
 
 
@@ -56,6 +58,19 @@ class AttentionMaps:
 
         return draw(self, kinds, layers, heads, max_tokens)
 
+    def view(
+        self,
+        kinds: str | Sequence[str] = KINDS,
+        *,
+        layers: int | Sequence[int] | None = None,
+        heads: int | Sequence[int] | None = None,
+        max_tokens: int | None = None,
+    ) -> "Viewer":
+        """As figure, but to browse in a notebook: a click opens a layer, and weights are shown."""
+        from minitransformer.inference.attention_viewer import view
+
+        return view(self, kinds, layers, heads, max_tokens)
+
 
 def attention_maps(
     translator: Translator,
@@ -78,21 +93,19 @@ def attention_maps(
     else:
         [target] = encode_cropped(tokenizer, [translation], longest, what="the translation to draw")
 
-    # The encoder's layers run first. Then each decoder layer reads its prefix, then the source.
     seen = record(translator.model, Batch.of([source], [target], translator.device.xp))
-    layers = translator.model.config.layers
     return AttentionMaps(
         source=tokenizer.pieces(source),
         target=tokenizer.pieces(target),
         translation=tokenizer.decode([target])[0],
-        encoder=np.concatenate(seen[:layers]),
-        decoder=np.concatenate(seen[layers::2]),
-        cross=np.concatenate(seen[layers + 1 :: 2]),
+        encoder=seen["encoder"][0],
+        decoder=seen["decoder"][0],
+        cross=seen["cross"][0],
     )
 
 
-def record(model: Transformer, batch: Batch) -> list[np.ndarray]:
-    """The weights (B, H, queries, keys) of each use of equation 1, in the order of use."""
+def record(model: Transformer, batch: Batch) -> dict[str, np.ndarray]:
+    """The weights of every use of equation 1: for each kind, (B, L, H, queries, keys), padded."""
     seen = []
 
     def attend_and_remember(q: Tensor, k: Tensor, v: Tensor, allowed: Array) -> Tensor:
@@ -103,4 +116,7 @@ def record(model: Transformer, batch: Batch) -> list[np.ndarray]:
     # A table without kernels, since a fused one never shows its weights.
     with pieces.using({"scaled_dot_product_attention": attend_and_remember}), no_grad():
         model(batch, Noise())
-    return seen
+    # The encoder's layers run first. Then each decoder layer reads its prefix, then the source.
+    layers = model.config.layers
+    uses = seen[:layers], seen[layers::2], seen[layers + 1 :: 2]
+    return {kind: np.stack(weights, axis=1) for kind, weights in zip(KINDS, uses, strict=True)}
