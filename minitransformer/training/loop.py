@@ -14,7 +14,7 @@ from minitransformer.data.batches import Batches, Pairs
 from minitransformer.data.prepare import Prepared
 from minitransformer.data.subwords import merge_parents, split_at_random
 from minitransformer.inference.translator import Translator
-from minitransformer.messages import UserError, note
+from minitransformer.messages import note
 from minitransformer.optim import learning_rate
 from minitransformer.randomness import Key, Purpose, generator
 from minitransformer.runs.folder import CONFIG, WEIGHTS, RunConfig
@@ -26,7 +26,7 @@ from minitransformer.training.first_step import watching_passes
 from minitransformer.training.interruption import stop_requests
 from minitransformer.training.metrics import Metrics
 from minitransformer.training.parallel import agree, shared_step
-from minitransformer.training.progress import Progress
+from minitransformer.training.progress import Diverged, Progress
 from minitransformer.training.ranks import Ranks
 from minitransformer.training.step import Stepper
 from minitransformer.training.validation import Validation
@@ -202,7 +202,7 @@ class Loop:
             write_arrays(self.folder / WEIGHTS, read_arrays(self.checkpoints.best)[0])
             kept = f"{self.folder / WEIGHTS} holds the best, of step {self.progress.best_step}."
         self.metrics.draw()
-        raise UserError(
+        raise Diverged(
             f"Training diverged by step {self.progress.step}: {reason}. {kept}\n"
             "Start a new run with a lower --set rate_scale, or a longer --set warmup."
         )

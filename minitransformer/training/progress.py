@@ -3,9 +3,14 @@
 import math
 from dataclasses import dataclass
 
+from minitransformer.messages import UserError
 from minitransformer.runs.folder import RunConfig
 
 DIVERGED_STEPS = 100
+
+
+class Diverged(UserError):
+    """The loss has run away, and the run has given up."""
 
 
 @dataclass
