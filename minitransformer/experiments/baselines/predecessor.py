@@ -1,4 +1,4 @@
-"""What the two predecessors share with the Transformer: the tied output, the loss and the search."""
+"""What both predecessors share with the Transformer: the tied output, the loss and the search."""
 
 from abc import ABC, abstractmethod
 from typing import NamedTuple
