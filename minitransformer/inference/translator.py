@@ -1,5 +1,6 @@
 """Text in, text out: a model with its tokenizer and a search."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,7 +25,8 @@ EXTRA_LENGTH = 50  # an output may be this much longer than its input (section 6
 # Source tokens times hypotheses, in one batch.
 BATCH_BUDGET = {"cpu": 5000, "cuda": 50_000}
 # A small model's cache leaves room for more, which spreads Python's cost for each step.
-SMALL_MODEL_BUDGET, SMALL_MODEL = 16_000, 512  # layers times d_model
+SMALL_MODEL_BUDGET, SMALL_MODEL = 12_000, 512  # layers times d_model
+FEWEST_TOKENS = 256  # that are worth another thread
 
 
 @dataclass
@@ -95,11 +97,8 @@ class Translator:
         settings = self._search_settings(beam, alpha)
         wanted = [index for index, source in enumerate(sources) if source != [END]]
         lengths = np.array([len(sources[index]) for index in wanted], int)
-        # Small enough that every thread gets a batch, unless batches would be tiny.
-        share = max(256, int(lengths.sum() * 1.25) // self.threads)
         small = settings.layers * settings.d_model <= SMALL_MODEL
         room = max(BATCH_BUDGET[self.device.name], SMALL_MODEL_BUDGET if small else 0)
-        budget = min(room // max(settings.beam, 2), share)
 
         def search_batch(batch: np.ndarray) -> list[list[int]]:
             source = Tokens.of([sources[wanted[index]] for index in batch], self.device.xp)
@@ -110,7 +109,7 @@ class Translator:
             return beam_search(decoder, limits, settings.beam, settings.alpha)
 
         with pieces.using(self.table), no_grad():
-            batches = token_batches(lengths, budget)[::-1]  # the slowest first
+            batches = even_batches(lengths, room // max(settings.beam, 2), self.threads)
             results = map_in_threads(search_batch, batches, self.threads)
         outputs: list[list[int]] = [[] for _ in sources]
         for batch, found in zip(batches, results, strict=True):
@@ -121,6 +120,16 @@ class Translator:
     def _search_settings(self, beam: int | None, alpha: float | None) -> Settings:
         given = {"beam": beam, "alpha": alpha}
         return self.settings.changed({k: v for k, v in given.items() if v is not None})
+
+
+def even_batches(lengths: np.ndarray, budget: int, threads: int) -> list[np.ndarray]:
+    """Batches in sets of like cost, one for each thread, so that none is left working alone."""
+    batches = []
+    for group in token_batches(lengths, budget * threads)[::-1]:
+        padded = len(group) * int(lengths[group].max())
+        hands = min(threads, len(group), math.ceil(padded / min(FEWEST_TOKENS, budget)))
+        batches += [group[hand::hands] for hand in range(hands)]
+    return batches
 
 
 def translate(

@@ -4,11 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from minitransformer import Translator, UserError, translate
 from minitransformer.data.tokenizer import END
 from minitransformer.inference import chunks
 from minitransformer.inference.chunks import arriving_chunks
+from minitransformer.inference.translator import even_batches
 from minitransformer.kernels.devices import CPU
 from minitransformer.runs.settings import Settings
 from tests.toys import SIZES, TEST, sentences, toy_model
@@ -123,3 +126,17 @@ def test_endless_input_is_read_only_a_little_ahead_and_the_reader_ends_with_its_
     assert not reader.is_alive()
     assert seen == list(range(len(seen)))
     assert next(numbers) <= len(seen) + 2 * 16 + 2
+
+
+@given(st.lists(st.integers(1, 60), max_size=200), st.integers(60, 900), st.integers(1, 9))
+def test_every_sentence_is_in_one_batch_that_is_about_within_the_budget(lengths, budget, threads):
+    lengths = np.array(lengths, int)
+    batches = even_batches(lengths, budget, threads)
+    assert sorted(index for batch in batches for index in batch) == list(range(len(lengths)))
+    assert all((len(batch) - 1) * lengths[batch].max() < budget for batch in batches)
+
+
+def test_threads_get_batches_of_like_cost():
+    lengths = np.random.default_rng(0).integers(5, 40, 1000)
+    tokens = [lengths[batch].sum() for batch in even_batches(lengths, 3000, 2)]
+    assert np.abs(np.subtract(tokens[::2], tokens[1::2])).max() < 40

@@ -123,7 +123,7 @@ def decoding(rng, dtype):
     tokens = np.full((5, 1), START)
     with no_grad():
         decoder = start_decoding(model, source)
-        for step in range(cache.FIRST_SLOTS // 3 + 4):
+        for step in range(7 * cache.SLOTS_PER_SOURCE_TOKEN + 13):
             yield decoder.step(tokens)
             going = np.arange(len(tokens))
             going = np.delete(going, step % 2) if step in (2, 5, 38) else going

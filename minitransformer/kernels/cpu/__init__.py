@@ -20,6 +20,6 @@ KERNELS = (
     Kernel("add_and_norm", add_and_norm, covers.ADD_AND_NORM),
     Kernel("output_loss", output_loss, covers.OUTPUT_LOSS),
     Kernel("adam_update", adam_update),
-    Kernel("start_decoding", InPlaceDecoder, covers.CACHED_ATTENTION),
+    Kernel("start_decoding", InPlaceDecoder, covers.CACHED_ATTENTION | {"output_logits"}),
     Kernel("best_continuations", best_continuations, covers.BEST_CONTINUATIONS),
 )

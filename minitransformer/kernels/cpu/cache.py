@@ -13,27 +13,36 @@ from minitransformer.nn import Tokens, Transformer
 from minitransformer.ops.softmax import FORBIDDEN
 from minitransformer.search.cache import CachedDecoder
 
-FIRST_SLOTS = 112
+# Room at first for a beam of 4 to grow as long as the source. By then few sentences are left,
+# so doubling is cheap, while memory that is never used is not free.
+SLOTS_PER_SOURCE_TOKEN = 4
 
 
 class InPlaceDecoder(CachedDecoder):
     def __init__(self, model: Transformer, source: Tokens) -> None:
         super().__init__(model, source)
-        config, sentences = model.config, len(self.real)
+        config, (sentences, longest) = model.config, self.real.shape
         self.dtype = model.embedding.table.dtype
         self.scale = config.key_width**-0.5
         self.sources = [[np.ascontiguousarray(array) for array in pair] for pair in self.sources]
         self.prefixes = [
             [
-                np.empty((sentences, self.heads, FIRST_SLOTS, width), self.dtype)
+                np.empty(
+                    (sentences, self.heads, SLOTS_PER_SOURCE_TOKEN * longest, width), self.dtype
+                )
                 for width in (config.key_width, config.value_width)
             ]
             for _ in model.decoder
         ]
+        # For a few rows, BLAS would spend longer on transposing the table than on the product.
+        self.output_weight = np.ascontiguousarray(model.embedding.table.data.T)
         self.order = np.arange(sentences)  # the search's row for each place in the cache
         # Added to the scores: (S, B, 1) for the source, and (slots, B, K) for the prefix.
         self.padding = np.where(self.real.T, 0, FORBIDDEN).astype(self.dtype)[:, :, None]
         self.ancestry = np.empty((0, sentences, 1), self.dtype)
+
+    def step(self, tokens: np.ndarray) -> np.ndarray:
+        return (self.advance(tokens).data @ self.output_weight).reshape(*tokens.shape, -1)
 
     def advance(self, tokens: np.ndarray) -> Tensor:
         sentences, beam = tokens.shape
