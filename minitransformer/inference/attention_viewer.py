@@ -26,12 +26,12 @@ from minitransformer.runs.storage import write_atomically
 
 MAX_CELLS = 200_000  # in all tables together, which bounds the size of the notebook
 SHADE = "30,125,220"  # a blue on which both black and white text can be read
-# Each class is named twice, to outrank a notebook's own rules for tables.
+SIDE_BY_SIDE = "display:flex;flex-wrap:wrap;gap:4px 20px;margin:4px 0 8px 16px"
+# The class is named twice, to outrank a notebook's own rules for tables.
 STYLE = """
 .mt-view {line-height: 1.4}
 .mt-view summary {cursor: pointer; display: list-item}
-.mt-view .mt-heads {display: flex; flex-wrap: wrap; gap: 4px 20px; margin: 4px 0 8px 16px}
-.mt-view .mt-heads details {max-width: 100%; overflow-x: auto}
+.mt-view details details {max-width: 100%; overflow-x: auto}
 .mt-view.mt-view table {border-collapse: collapse; table-layout: auto; width: auto; margin: 0;
   border: none; color: inherit; font-size: 11px}
 .mt-view.mt-view table tbody tr {background: none}
@@ -103,7 +103,8 @@ def view(
         for layer in layers:
             panels = "".join(fold(f"head {h}", table(weights[layer, h], *labels)) for h in heads)
             shown = len(layers) == 1 or (kind, layer) == (kinds[-1], layers[-1])
-            parts.append(fold(f"layer {layer}", f'<div class="mt-heads">{panels}</div>', shown))
+            row = f'<div style="{SIDE_BY_SIDE}">{panels}</div>'
+            parts.append(fold(f"layer {layer}", row, shown))
     # The last two classes keep MathJax from reading the tokens $ x $ as a formula.
     classes = "mt-view tex2jax_ignore mathjax_ignore"
     return Viewer(f'<div class="{classes}"><style>{STYLE}</style>{"".join(parts)}</div>')

@@ -40,8 +40,14 @@ SIZES = {
         searched=25,
         shipped=False,
     ),
-    # The model that a bare `minitransformer train` gives.
-    "recorded": Size({}, seeds=3, sentences=1024, searched=256, shipped=True),
+    # The model of a bare `minitransformer train`, at half its width.
+    "recorded": Size(
+        {"d_model": 64, "d_ff": 128, "rate_scale": 0.6},
+        seeds=3,
+        sentences=1024,
+        searched=256,
+        shipped=True,
+    ),
 }
 
 
