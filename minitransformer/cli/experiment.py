@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from minitransformer.cli.options import Device, Encoding
+from minitransformer.cli.options import Beam, Device, Encoding
 from minitransformer.messages import note
 
 app = typer.Typer(
@@ -54,3 +54,49 @@ def experiment(
 
 for name, summary in EXPERIMENTS.items():
     app.command(name, help=summary)(experiment)
+
+
+@app.command()
+def score_trees(
+    gold: Annotated[Path, typer.Argument(help="The right trees, in Penn brackets.")],
+    test: Annotated[Path, typer.Argument(help="A parser's trees for the same sentences.")],
+    params: Annotated[
+        Path | None, Option(metavar="FILE", help="EVALB's .prm file. By default, as COLLINS.prm.")
+    ] = None,
+    encoding: Encoding = "utf-8-sig",
+) -> None:
+    """Labelled recall, precision and F1 of a parser's trees, as EVALB counts them."""
+    from minitransformer.experiments.parsing.params import COLLINS, read_params
+    from minitransformer.experiments.parsing.score_files import compare_files, report
+
+    rules = COLLINS if params is None else read_params(params, encoding)
+    print(report(compare_files(gold, test, rules, encoding), rules))
+
+
+@app.command()
+def parse(
+    model: Annotated[Path, typer.Argument(help="The folder that `experiment parsing` wrote.")],
+    draw: Annotated[
+        Path | None, Option(metavar="DIR", help="Also save each line's tree there, as N.png.")
+    ] = None,
+    beam: Beam = None,
+    device: Device = "auto",
+    encoding: Encoding = "utf-8-sig",
+) -> None:
+    """Parse each line of standard input with a trained parser, and print its tree."""
+    import sys
+
+    from minitransformer.data.text import stream_lines
+    from minitransformer.experiments.parsing import Parser, draw_tree
+    from minitransformer.experiments.parsing.words import split_words
+    from minitransformer.inference.chunks import arriving_chunks
+
+    parser, number = Parser.load(model, device=device), 0
+    if draw:
+        draw.mkdir(parents=True, exist_ok=True)
+    for lines in arriving_chunks(stream_lines(sys.stdin.buffer, "standard input", encoding)):
+        for tree in parser.parse([split_words(line, parser.ids) for line in lines], beam=beam):
+            number += 1
+            print(tree if tree.children else "", flush=True)
+            if draw and tree.children:
+                draw_tree(tree).savefig(draw / f"{number}.png", dpi=110)

@@ -18,7 +18,7 @@ def train(
     ] = None,
     langs: Annotated[str | None, Option(metavar="en-de", help="Source and target.")] = None,
     preset: Annotated[
-        str | None, Option(metavar="NAME", help="small (the default), tiny, base or big.")
+        str | None, Option(metavar="NAME", help="small (the default), tiny, base, big or parser.")
     ] = None,
     changes: Annotated[
         list[str] | None,

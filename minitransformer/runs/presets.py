@@ -49,6 +49,11 @@ PRESETS = {
         {"d_model": 1024, "d_ff": 4096, "heads": 16, "dropout": 0.3}
         | {"steps": 300_000, "save_every": 600, "average": 20}
     ),
+    # Section 6.3, on the Wall Street Journal alone. The paper tuned its dropout and rate too, but
+    # does not say to what.
+    "parser": BASE.changed(
+        {"layers": 4, "d_model": 1024, "vocab_size": 16_000, "beam": 21, "alpha": 0.3}
+    ),
 }
 
 FOR_CORPUS: dict[tuple[str, str], dict[str, Any]] = {

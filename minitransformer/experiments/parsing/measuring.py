@@ -1,0 +1,121 @@
+"""Train a parser, and score it beside a baseline.
+
+In the study's folder, runs/parser is the model and trees/ holds what was scored.
+"""
+
+import time
+from collections import Counter
+from dataclasses import asdict, replace
+from functools import cache, partial
+from typing import Any
+
+from minitransformer.experiments.parsing.evalb import Counts, compare
+from minitransformer.experiments.parsing.pairs import LANGS, write_lines, write_pairs
+from minitransformer.experiments.parsing.params import COLLINS
+from minitransformer.experiments.parsing.parser import PARSER, RUN, Parser
+from minitransformer.experiments.parsing.treebank import Treebank, open_treebank
+from minitransformer.experiments.parsing.trees import Tree, right_branching
+from minitransformer.experiments.results import Row
+from minitransformer.experiments.study import Study
+from minitransformer.messages import UserError
+from minitransformer.runs.presets import PRESETS
+
+# A preset, and what is changed in it.
+RECIPES: dict[str, tuple[str, dict[str, Any]]] = {
+    "quick": (
+        "small",
+        {"layers": 1, "d_model": 48, "d_ff": 96, "heads": 3, "vocab_size": 600, "dropout": 0}
+        | {"batch_tokens": 300, "steps": 300, "warmup": 50, "rate_scale": 0.7, "threads": 1}
+        | {"smoothing": 0, "log_every": 50},
+    ),
+    "recorded": (
+        "small",
+        # Dropout blurs the positions, by which alone the decoder finds its word.
+        {"vocab_size": 3200, "max_length": 51, "dropout": 0.03, "batch_tokens": 768}
+        | {"steps": 6000, "warmup": 200, "rate_scale": 0.55, "cooldown": 0.5}
+        | {"validate_every": 400, "threads": 1},
+    ),
+    "paper": ("parser", {}),
+}
+LENGTHS = (5, 10, 15, 20, 25, 30, 40, 50, 60, 80)  # each group's longest; the rest make one more
+# Ours, and in no treebank.
+EXAMPLES = {"phrasebook": "My sister has found a small key in the garden ."}
+EXAMPLE = "Mice that lack this gene develop normally but lose their hair within two weeks ."
+
+
+def measure(study: Study) -> None:
+    if study.data is None:
+        raise UserError("The Wall Street Journal treebank is not free. Give --data its folder.")
+    treebank = open_treebank(study.data, study.encoding)
+    preset, changes = RECIPES[study.size]
+    recipe = {"treebank": treebank.fingerprint, "preset": preset, **changes}
+    beam = PRESETS[preset].changed(changes).beam
+    training = cache(partial(train, study, treebank))
+
+    @cache
+    def parser() -> Parser:
+        if "training" not in study.rows:  # --only passed over it
+            replace(study, only=(), keys=[]).measure("training", recipe, training)
+        return Parser.load(study.folder, device=study.device.name)
+
+    def parsed(key: str, split: str, beam: int) -> Row:
+        gold = treebank.trees(split)
+        found = parser().parse_leaves([tree.leaves() for tree in gold], beam=beam)
+        return {"beam": beam, **scored(study, key, split, gold, found)}
+
+    def baseline() -> Row:
+        spans = (span for tree in treebank.trees("dev") for span in tree.spans()[:-1])
+        label = Counter(label for label, _, _ in spans).most_common(1)
+        gold, name = treebank.trees("test"), label[0][0] if label else "S"
+        found = [right_branching(tree.leaves(), name) for tree in gold]
+        return {"label": name, **scored(study, "right-branching", "test", gold, found)}
+
+    def example() -> Row:
+        return {"tree": str(parser().parse([EXAMPLES.get(str(study.data), EXAMPLE).split()])[0])}
+
+    study.measure("training", recipe, training)
+    study.measure("dev", recipe, partial(parsed, "dev", "dev", beam))
+    study.measure("test", recipe, partial(parsed, "test", "test", beam))
+    study.measure("greedy", recipe, partial(parsed, "greedy", "test", 1))
+    study.measure("right-branching", {"treebank": treebank.fingerprint}, baseline)
+    study.measure("example", recipe, example)
+
+
+def train(study: Study, treebank: Treebank) -> Row:
+    preset, changes = RECIPES[study.size]
+    trees, pairs = treebank.trees("train"), study.folder / "pairs"
+    write_pairs(pairs, trees, treebank.trees("dev"), PRESETS[preset].changed(changes))
+    resumed, began = (study.folder / "runs" / RUN).exists(), time.process_time()
+    run = study.train(RUN, changes, preset=preset, architecture=PARSER, data=pairs, langs=LANGS)
+    return {
+        "trees": len(trees),
+        "trained_on": len(run.prepared.source),
+        "longest": run.loop.settings.max_length - 1,
+        "vocabulary": run.prepared.tokenizer.size,
+        "parameters": run.translator.model.parameter_count(),
+        "steps": run.loop.progress.step,
+        "epochs": round(run.loop.progress.step / run.loop.batches.per_epoch, 1),
+        "cpu_seconds": None if resumed else round(time.process_time() - began),
+    }
+
+
+def scored(study: Study, key: str, split: str, gold: list[Tree], found: list[Tree]) -> Row:
+    """Counts for each group of lengths. The trees are kept, for `score-trees` or EVALB itself."""
+    (folder := study.folder / "trees").mkdir(exist_ok=True)
+    write_lines(folder / f"gold-{split}.trees", gold)
+    write_lines(folder / f"{key}.trees", found)
+    groups: dict[str, list[tuple[Counts, int]]] = {}
+    unlabelled = replace(COLLINS, labelled=False)
+    for ours, theirs in zip(gold, found, strict=True):
+        result = compare([ours], [theirs])
+        group = next((str(most) for most in LENGTHS if result.length <= most), "more")
+        spans = compare([ours], [theirs], unlabelled).counts.matched
+        groups.setdefault(group, []).append((result.counts, spans))
+    return {
+        "by_length": {
+            name: asdict(Counts.total(counts for counts, _ in groups[name]))
+            | {"matched_spans": sum(spans for _, spans in groups[name])}
+            for name in (*map(str, LENGTHS), "more")
+            if name in groups
+        }
+    }
