@@ -32,12 +32,14 @@ def measure(study: Study) -> None:
         make = partial(train, study, key, contender, settings, stage, rate)
         return study.measure(key, recipe, make)
 
-    trials = [
-        [run(contender, f"trial-{rate}", terms.trial, rate) for rate in terms.peak_rates]
-        for contender in CONTENDERS
-    ]
-    for contender, rows in zip(CONTENDERS, trials, strict=True):
-        run(contender, "final", terms.final, best_rate(rows))
+    def tune(contender: Contender) -> float | None:
+        if terms.trial is None:
+            return terms.peak_rates[0]
+        return best_rate([run(contender, f"trial-{r}", terms.trial, r) for r in terms.peak_rates])
+
+    rates = [tune(contender) for contender in CONTENDERS]
+    for contender, rate in zip(CONTENDERS, rates, strict=True):
+        run(contender, "final", terms.final, rate)
 
 
 def best_rate(trials: list[Row | None]) -> float | None:

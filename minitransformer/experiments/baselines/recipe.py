@@ -51,17 +51,17 @@ class Terms:
 
     settings: dict[str, Any]
     peak_rates: tuple[float, ...]
-    trial: Stage
+    trial: Stage | None  # without trials, all take the first rate
     final: Stage
     test_sentences: int | None = None  # all
 
 
 TERMS = {
     "quick": Terms(
-        {"vocab_size": 600, "d_model": 32, "batch_tokens": 256, "max_length": 48, "threads": 1},
-        peak_rates=(0.01, 0.02),
-        trial=Stage(5e8, warmup=1 / 3, validations=1),
-        final=Stage(5e9, warmup=1 / 6, validations=3),
+        {"vocab_size": 600, "d_model": 32, "batch_tokens": 384, "max_length": 48, "threads": 1},
+        peak_rates=(0.015,),
+        trial=None,
+        final=Stage(6e9, warmup=1 / 6, validations=2),
         test_sentences=20,
     ),
     "recorded": Terms(
