@@ -1,15 +1,17 @@
 """The paper's experiment from download to score, on small archives of the official layout."""
 
+import gzip
 import sys
 from types import SimpleNamespace
 
 import pytest
 
 from minitransformer import evaluate, train
+from minitransformer.data.corpora import open_corpus
 from minitransformer.runs.folder import read_config
 from minitransformer.runs.presets import PRESETS, preset_settings
 from minitransformer.training.plan import prepare_like_rank_0
-from tests.data.mirror import serving, wmt14_archives
+from tests.data.mirror import serving, tar_of, wmt14_archives
 from tests.toys import TEST, TRAIN, VAL
 
 SHRUNK = {"layers": 1, "d_model": 8, "d_ff": 8, "heads": 2, "max_length": 16, "threads": 1}
@@ -51,6 +53,39 @@ def test_from_download_to_a_score(xx, preset, pieces, mirror, tmp_path, capsys, 
     assert f"tok:moses-{xx}" in str(run.scores).splitlines()[3]
     assert str(evaluate(run.folder, data="wmt14", device="cpu")) == str(run.scores)
     assert sorted(mirror.requested) == sorted(archives)
+
+
+@pytest.fixture
+def sample_and_sgml(real_data):
+    """Asked for before the mirror, which hides MINITRANSFORMER_DATA."""
+    sample = open_corpus(real_data("wmt-sample"), "en-de")
+    sgml = {
+        f"test-full/{path.stem}": gzip.decompress(path.read_bytes())
+        for path in real_data("wmt-sgml").glob("*.sgm.gz")
+    }
+    return {split: list(sample.pairs(split)) for split in ("train", "val", "test")}, sgml
+
+
+def test_real_text_from_download_to_a_score(sample_and_sgml, mirror, tmp_path, no_curves):
+    sample, sgml = sample_and_sgml
+    with_returns = [
+        (
+            english.replace(" ", "\r", 1) if index % 11 == 0 else english,
+            german.replace(" ", "\r", 2) if index % 7 == 0 else german,
+        )
+        for index, (english, german) in enumerate(sample["train"])
+    ]
+    archives = wmt14_archives("de", with_returns, sample["val"], [])
+    mirror.publish("wmt14", archives | {"test-full.tgz": tar_of(sgml)})
+    settings = SHRUNK | {"vocab_size": 1000, "max_length": 24, "beam": 1}
+    run = train("wmt14", preset="base", settings=settings, steps=2, out=tmp_path / "run")
+
+    assert run.scores.test_set == "WMT14 en-de, newstest2014 (3,003 lines)"
+    assert 0 <= run.scores.bleu < 1
+    corpus = open_corpus("wmt14", "en-de")
+    for split, pairs in sample.items():
+        words = [[line.split() for line in pair] for pair in pairs]
+        assert [[line.split() for line in pair] for pair in corpus.pairs(split)] == words
 
 
 def test_training_does_without_sacremoses(mirror, tmp_path, monkeypatch, capsys, no_curves):
