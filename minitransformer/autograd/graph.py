@@ -51,27 +51,29 @@ class Node:
         if gradient is None:
             return []
         gradients = backward(gradient)
+        self.check(gradients)
+        shares = zip(self.parents, gradients, strict=True)
+        return [(parent, share) for parent, share in shares if parent and share is not None]
+
+    def check(self, gradients: Any) -> None:
+        """Name the op whose backward is wrong now, before broadcasting can hide the mistake."""
+        culprit = f"the backward of {self.name}"
         if not isinstance(gradients, tuple) or len(gradients) != len(self.parents):
+            count = len(self.parents)
             raise GradientError(
-                f"the backward of {self.name} must return a tuple of {len(self.parents)} "
-                "gradient(s), one for each input"
+                f"{culprit} must return a tuple of {count} gradient(s), one for each input"
             )
-        shares = []
         for position, (parent, share) in enumerate(zip(self.parents, gradients, strict=True)):
             if parent is None or share is None:
                 continue
             if not hasattr(share, "size"):
-                raise GradientError(
-                    f"the backward of {self.name} gave input {position} a "
-                    f"{type(share).__name__}, not an array"
-                )
+                kind = type(share).__name__
+                raise GradientError(f"{culprit} gave input {position} a {kind}, not an array")
             if share.shape != parent.shape or share.dtype != parent.dtype:
                 raise GradientError(
-                    f"the backward of {self.name} gave input {position} a {share.dtype} gradient "
+                    f"{culprit} gave input {position} a {share.dtype} gradient "
                     f"of shape {share.shape}, but that input is {parent.dtype} {parent.shape}"
                 )
-            shares.append((parent, share))
-        return shares
 
 
 @piece

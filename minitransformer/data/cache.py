@@ -33,9 +33,13 @@ def writing_to_cache() -> Iterator[None]:
 
 
 def write_whole(path: Path, content: bytes) -> None:
-    """Write aside and rename, so that readers find the whole file or none."""
+    """Into the cache, where several processes may write the same file at once."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    aside = path.with_name(f"{uuid.uuid4().hex}.partial")
+    write_by_way_of(path.with_name(f"{uuid.uuid4().hex}.partial"), path, content)
+
+
+def write_by_way_of(aside: Path, path: Path, content: bytes) -> None:
+    """Write aside, sync, then rename, so that a crash leaves the old file or the new one."""
     try:
         with aside.open("wb") as file:
             file.write(content)

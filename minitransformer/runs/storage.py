@@ -1,7 +1,6 @@
 """Files that are whole or absent, never half written, and that know when they are damaged."""
 
 import json
-import os
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,6 +11,7 @@ import safetensors
 import safetensors.numpy
 
 from minitransformer.backend import Array, to_host
+from minitransformer.data.cache import write_by_way_of
 from minitransformer.messages import UserError
 
 PARTIAL = ".partial"
@@ -24,16 +24,9 @@ class DamagedFile(UserError):
 
 
 def write_atomically(path: Path, content: bytes) -> None:
-    """Write aside, sync, then rename, so that a crash leaves the old file or the new one."""
-    aside = path.with_name(path.name + PARTIAL)
     try:
-        with aside.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        aside.replace(path)
+        write_by_way_of(path.with_name(path.name + PARTIAL), path, content)
     except OSError as error:
-        aside.unlink(missing_ok=True)
         raise UserError(f"Cannot write {path}: {error.strerror or error}.") from error
 
 
