@@ -29,11 +29,13 @@ def figure(results: Results) -> "Figure":
         for axes, (width, rows) in zip(panels, by_width.items(), strict=True):
             draw_times(axes, width, rows.values())
     if traced:
-        draw_paths(*grid[-1].subgridspec(1, 2).subplots(), traced)
-    lines = {}
+        reach, fading = grid[-1].subgridspec(1, 2).subplots(squeeze=False)[0]
+        draw_paths(reach, fading, traced)
+    lines: dict[str, Any] = {}
     for axes in page.axes:
         axes.grid(alpha=0.3)
-        lines |= dict(zip(*axes.get_legend_handles_labels()[::-1], strict=True))
+        handles, labels = axes.get_legend_handles_labels()
+        lines |= dict(zip(labels, handles, strict=True))
     page.legend(lines.values(), lines.keys(), loc="outside lower center", ncols=4, frameon=False)
     return page
 
