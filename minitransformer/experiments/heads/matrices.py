@@ -28,7 +28,7 @@ class Circuits:
     def pattern(self, x: np.ndarray, memory: np.ndarray, *, causal: bool = False) -> np.ndarray:
         """The head's attention weights. x: (T, D), memory: (S, D) -> (T, S)"""
         scores = (x @ self.qk + self.qk_bias) @ memory.T
-        allowed = np.tri(*scores.shape, dtype=bool) if causal else np.ones(1, bool)
+        allowed = np.tri(len(x), dtype=bool) if causal else np.ones(1, bool)
         return np.asarray(ops.softmax(ops.mask_scores(Tensor(scores), allowed=allowed)).data)
 
     def output(self, pattern: np.ndarray, memory: np.ndarray) -> np.ndarray:

@@ -48,7 +48,7 @@ def figure(results: Results) -> "Figure":
     }
     for name, (title, across, up) in labels.items():
         axes[name].set(title=title, xlabel=across, ylabel=up)
-        axes[name].axline((0, 0), (1, 1), color=GREY, linewidth=0.8, zorder=0)
+        axes[name].axline((0, 0), slope=1, color=GREY, linewidth=0.8, zorder=0)
     for each in axes.values():
         each.spines[["top", "right"]].set_visible(False)
     return picture
