@@ -68,6 +68,6 @@ TERMS = {
         {},
         peak_rates=(0.002, 0.004, 0.008),
         trial=Stage(1e12, warmup=1 / 3, validations=1),
-        final=Stage(1.4e13, warmup=1 / 6, validations=8),
+        final=Stage(8e12, warmup=1 / 6, validations=8),
     ),
 }
