@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from minitransformer.experiments.parsing import Tree, score
+from minitransformer.experiments.parsing import Tree, read_trees, score
 from minitransformer.experiments.parsing.params import COLLINS, Params, read_params
 from minitransformer.experiments.parsing.score_files import compare_files
 from minitransformer.messages import UserError
@@ -124,6 +124,13 @@ def test_the_cutoff_counts_punctuation_but_no_empty_element(tmp_path, cli):  # n
         (tmp_path / "prm").write_text(rules, encoding="utf-16")
         command = "experiment score-trees trees trees --params prm --encoding utf-16"
         assert re.search(rf"Sentences +\| 2 +\| {short} ", cli(*command.split()).out)
+
+
+def test_an_empty_file_is_refused(tmp_path):
+    (tmp_path / "empty").write_bytes(b"\r\n")
+    for read in (read_params, read_trees):
+        with pytest.raises(UserError, match=r"is empty|holds no trees"):
+            read(tmp_path / "empty")
 
 
 def test_params_as_people_type_them(tmp_path):

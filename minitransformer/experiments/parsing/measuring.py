@@ -24,22 +24,22 @@ from minitransformer.runs.presets import PRESETS
 RECIPES: dict[str, tuple[str, dict[str, Any]]] = {
     "quick": (
         "small",
-        {"layers": 1, "d_model": 48, "d_ff": 96, "heads": 3, "vocab_size": 600, "dropout": 0}
-        | {"batch_tokens": 300, "steps": 300, "warmup": 50, "rate_scale": 0.7, "threads": 1}
-        | {"smoothing": 0, "log_every": 50},
+        {"layers": 1, "d_model": 64, "d_ff": 96, "vocab_size": 600, "dropout": 0}
+        | {"batch_tokens": 300, "steps": 350, "warmup": 50, "rate_scale": 0.3, "cooldown": 0.4}
+        | {"log_every": 50, "threads": 1},
     ),
     "recorded": (
         "small",
         # Dropout blurs the positions, by which alone the decoder finds its word.
         {"vocab_size": 3200, "max_length": 51, "dropout": 0.03, "batch_tokens": 768}
-        | {"steps": 6000, "warmup": 200, "rate_scale": 0.55, "cooldown": 0.5}
+        | {"steps": 5000, "warmup": 200, "rate_scale": 0.55, "cooldown": 0.5}
         | {"validate_every": 400, "threads": 1},
     ),
     "paper": ("parser", {}),
 }
 LENGTHS = (5, 10, 15, 20, 25, 30, 40, 50, 60, 80)  # each group's longest; the rest make one more
 # Ours, and in no treebank.
-EXAMPLES = {"phrasebook": "My sister has found a small key in the garden ."}
+EXAMPLES = {"phrasebook": "My sister has found a key ."}
 EXAMPLE = "Mice that lack this gene develop normally but lose their hair within two weeks ."
 
 
@@ -71,7 +71,9 @@ def measure(study: Study) -> None:
         return {"label": name, **scored(study, "right-branching", "test", gold, found)}
 
     def example() -> Row:
-        return {"tree": str(parser().parse([EXAMPLES.get(str(study.data), EXAMPLE).split()])[0])}
+        [tree] = parser().parse([EXAMPLES.get(str(study.data), EXAMPLE).split()])
+        percents = 100 * parser().attention(tree).mean(axis=(0, 1))
+        return {"tree": str(tree), "attention": percents.round().astype(int).tolist()}
 
     study.measure("training", recipe, training)
     study.measure("dev", recipe, partial(parsed, "dev", "dev", beam))

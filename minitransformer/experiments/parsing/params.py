@@ -45,8 +45,10 @@ PAIRS = {"EQ_LABEL": "equal_labels", "EQ_WORD": "equal_words"}
 
 def read_params(path: Path, encoding: str = "utf-8-sig") -> Params:
     """A line that cannot be read is an error, since going on would give another score."""
-    params = Params()
-    for number, line in enumerate(read_lines(path, encoding), 1):
+    params, lines = Params(), list(read_lines(path, encoding))
+    if not any(line.strip() for line in lines):
+        raise UserError(f"{path} is empty. To delete no label at all, write LABELED 1 in it.")
+    for number, line in enumerate(lines, 1):
         if line.strip() and not line.lstrip().startswith("#"):
             keyword, *values = line.split()
             params = replace(params, **change(params, keyword, values, f"{path}, line {number}"))

@@ -9,9 +9,9 @@ import numpy as np
 from minitransformer import pieces
 from minitransformer.autograd import no_grad
 from minitransformer.data.batches import token_batches
-from minitransformer.data.tokenizer import END
+from minitransformer.data.tokenizer import END, UNKNOWN
 from minitransformer.experiments.parsing.constraints import Moves, TreeDecoder
-from minitransformer.experiments.parsing.moves import from_moves
+from minitransformer.experiments.parsing.moves import from_moves, to_moves
 from minitransformer.experiments.parsing.trees import NO_TAG, TOP, Tree
 from minitransformer.experiments.parsing.vocabulary import (
     token_for,
@@ -19,11 +19,12 @@ from minitransformer.experiments.parsing.vocabulary import (
     whole_token_vocabulary,
 )
 from minitransformer.experiments.parsing.words import escaped
+from minitransformer.inference.attention_maps import record
 from minitransformer.inference.translator import BATCH_BUDGET, Translator
 from minitransformer.kernels.cpu.threads import map_in_threads
 from minitransformer.kernels.devices import open_device
 from minitransformer.messages import UserError
-from minitransformer.nn import Tokens
+from minitransformer.nn import Batch, Tokens
 from minitransformer.pieces import Table
 from minitransformer.runs.architecture import Architecture
 from minitransformer.runs.folder import read_config, read_model
@@ -94,6 +95,15 @@ class Parser:
                 moves = [self.moves[token] for token in output]
                 trees[wanted[index]] = from_moves(moves, sentences[wanted[index]])
         return trees
+
+    def attention(self, tree: Tree) -> np.ndarray:
+        """Where the decoder looks as it writes this parse. -> (layers, heads, moves, words)
+
+        END is the last of the moves and of the words.
+        """
+        target = [*(self.ids.get(str(move), UNKNOWN) for move in to_moves(tree)), END]
+        batch = Batch.of([self.source(tree.leaves())], [target], self.translator.device.xp)
+        return record(self.translator.model, batch)["cross"][0]
 
     def source(self, leaves: Sequence[Tree]) -> list[int]:
         return [*(self.ids[token_for(str(leaf.word), self.ids)] for leaf in leaves), END]

@@ -87,7 +87,8 @@ def figure(results: Results) -> "Figure":
             points = {place: group.f1 for place, group in enumerate(groups) if group.valid}
             curves.plot(list(points), list(points.values()), "o-", c=colour, label=parser_name(row))
     names = [f"{start}-{top}" for start, top in zip(starts, LENGTHS, strict=False)]
-    curves.set_xticks(range(len(tops)), [*names, f"{starts[-1]}+"])
+    shown = 1 + max((max(line.get_xdata(), default=0) for line in curves.lines), default=0)
+    curves.set_xticks(range(shown), [*names, f"{starts[-1]}+"][:shown])
     curves.set(xlabel="words in the sentence", ylabel="labelled F1", ylim=(0, 102))
     curves.set_title(f"Test sentences of {corpus_name(results)}", parse_math=False)
     curves.spines[["top", "right"]].set_visible(False)

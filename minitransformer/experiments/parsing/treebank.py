@@ -28,6 +28,8 @@ def read_trees(path: str | Path, encoding: str = "utf-8-sig") -> list[Tree]:
     """A plain or .gz file's trees, on one line each or on many, without what `cleaned` removes."""
     found = parse_brackets(read_lines(Path(path).expanduser(), encoding), str(path))
     trees = [cleaned(tree) for _, _, tree in found]
+    if not trees:
+        raise UserError(f"{path} holds no trees.")
     if empty := sum(not tree.children for tree in trees):
         note(f"{path}: left out {empty:,} tree(s) with no words.")
     return [tree for tree in trees if tree.children]
@@ -43,7 +45,7 @@ def open_treebank(data: str, encoding: str = "utf-8-sig") -> Treebank:
     def trees(split: str) -> list[Tree]:
         found = [tree for path in files[split] for tree in read_trees(path, encoding)]
         if not found:
-            raise UserError(f"{files[split][0]} holds no trees.")
+            raise UserError(f"{files[split][0]} holds no tree with words.")
         return found
 
     digests = [[digest_of(path) for path in paths] for paths in files.values()]
