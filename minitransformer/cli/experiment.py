@@ -28,6 +28,9 @@ def experiment(
     data: Annotated[
         str | None, Option(metavar="NAME|PATH", help="In place of the size's own corpus.")
     ] = None,
+    langs: Annotated[
+        str | None, Option(metavar="en-de", help="Source and target, of a parallel corpus.")
+    ] = None,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="By default, runs/NAME-SIZE. It is resumed.")
     ] = None,
@@ -44,7 +47,14 @@ def experiment(
     name = str(context.info_name)
     try:
         results = run(
-            name, size=size, data=data, out=out, only=only or (), device=device, encoding=encoding
+            name,
+            size=size,
+            data=data,
+            langs=langs,
+            out=out,
+            only=only or (),
+            device=device,
+            encoding=encoding,
         )
     except Interrupted as stop:
         note(str(stop))

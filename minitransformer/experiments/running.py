@@ -9,11 +9,12 @@ from minitransformer.experiments.study import Study
 from minitransformer.kernels.devices import open_device
 from minitransformer.messages import UserError, note
 from minitransformer.training.claim import RUNS
-from minitransformer.training.plan import DEFAULT_ENCODING
+from minitransformer.training.plan import DEFAULT_ENCODING, DEFAULT_LANGS
 from minitransformer.training.ranks import launched_as
 
 RECORDED = Path(__file__).parent / "recorded"
 STUDY = "study.json"
+TAKE_LANGS = ("ablations", "heads")
 
 
 def run(
@@ -21,6 +22,7 @@ def run(
     *,
     size: str = "quick",
     data: str | Path | None = None,
+    langs: str | None = None,
     out: str | Path | None = None,
     only: str | Sequence[str] = (),
     device: str = "auto",
@@ -37,6 +39,8 @@ def run(
         raise UserError("An experiment runs in one process. To spread it out, use --only.")
     if data is not None and not any(experiment.DATA.values()):
         raise UserError(f"The experiment {name} reads no corpus. Leave out --data.")
+    if langs is not None and name not in TAKE_LANGS:
+        raise UserError(f"The experiment {name} has no choice of languages. Leave out --langs.")
     if data == "":
         raise UserError("--data is empty. Name a corpus or give a path.")
     location = experiment.DATA[size]
@@ -44,10 +48,10 @@ def run(
         location = str(data) if data in NAMED else str(Path(data).expanduser().resolve())
     folder = RUNS / f"{name}-{size}" if out is None else Path(out).expanduser()
     chosen = open_device(device)
-    claim(folder, {"experiment": name, "size": size, "data": location})
-    study = Study(
-        folder, size, location, encoding, chosen, [only] if isinstance(only, str) else only
-    )
+    purpose = {"experiment": name, "size": size, "data": location}
+    claim(folder, purpose | ({"langs": langs} if langs else {}))
+    parts = [only] if isinstance(only, str) else only
+    study = Study(folder, size, location, encoding, chosen, parts, langs)
     experiment.measure(study)
     for part in study.only:
         if not any(part in key for key in study.keys):
@@ -61,11 +65,12 @@ def run(
 
 def claim(folder: Path, purpose: dict[str, str | None]) -> None:
     """Make sure that two studies' measurements never meet in one table."""
-    if (folder / "measured").exists() or (folder / "runs").exists():
+    if (folder / "measured").exists() or any(folder.glob("runs/*")):
         if not (folder / STUDY).exists():
             raise UserError(f"{folder} is not an experiment's folder. Choose another --out.")
-        for key, value in read_json(folder / STUDY).items():
-            if value != purpose.get(key):
+        usual = {"langs": DEFAULT_LANGS}
+        for key, value in (usual | read_json(folder / STUDY)).items():
+            if value != (usual | purpose).get(key):
                 raise UserError(f"{folder} was begun with {key} {value}. Choose another --out.")
     elif not (folder / STUDY).exists() and any(folder.glob("[!.]*")):
         raise UserError(f"{folder} is not empty, and is not an experiment's. Choose another --out.")

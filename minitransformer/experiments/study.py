@@ -49,6 +49,7 @@ class Study:
     encoding: str
     device: Device
     only: Sequence[str] = ()
+    langs: str | None = None  # of the data, if they are not the trainer's default
     rows: dict[str, Row] = field(default_factory=dict)
     hardware: set[str] = field(default_factory=set)
     keys: list[str] = field(default_factory=list)  # all that were asked for, made or not
@@ -88,10 +89,11 @@ class Study:
         """Begin, resume or reopen a run of the ordinary trainer, by default on the study's data."""
         location = self.data if data is None else str(data)
         encoding = self.encoding if data is None else None
+        langs = langs or self.langs
         request = Request(location, langs, preset, settings, None, seed, encoding, architecture)
         table = self.device.table(architecture.pieces)
         folder = self.folder / "runs" / key
-        trained = Trained(*fit(request, folder, True, self.device, table, Ranks()))
+        trained = Trained(*fit(request, folder, folder.exists(), self.device, table, Ranks()))
         if not trained.loop.finished:
             raise Interrupted("Stopped and saved. Run the same command to go on.")
         return trained

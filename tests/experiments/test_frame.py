@@ -67,6 +67,7 @@ def test_only_makes_some_and_reports_all_that_are_made(toy, tmp_path):
     [
         ({"size": "recorded"}, "begun with size quick"),
         ({"data": "multi30k"}, "begun with data phrasebook"),
+        ({"langs": "de-en"}, "begun with langs en-de"),
         ({"size": "paper"}, "no size 'paper'"),
         ({"data": ""}, "--data is empty"),
     ],
@@ -75,6 +76,36 @@ def test_two_studies_never_share_a_folder(toy, tmp_path, options, message):
     run(tmp_path)
     with pytest.raises(UserError, match=message):
         run(tmp_path, **options)
+
+
+def test_a_folder_keeps_its_languages_whether_or_not_they_are_named(toy, tmp_path):
+    run(tmp_path / "usual")
+    assert len(run(tmp_path / "usual", langs="en-de").rows) == 3
+    run(tmp_path / "reversed", langs="de-en")
+    with pytest.raises(UserError, match="begun with langs de-en"):
+        run(tmp_path / "reversed")
+
+
+def test_languages_are_refused_where_they_would_be_ignored(tmp_path):
+    with pytest.raises(UserError, match="Leave out --langs"):
+        experiments.run("layers", langs="en-fr", out=tmp_path)
+
+
+def test_a_corpus_of_ones_own_after_two_false_starts(toy, tmp_path, capsys):
+    def measure(study):
+        settings = {"layers": 1, "d_model": 8, "d_ff": 8, "heads": 1, "steps": 1, "max_length": 16}
+        study.measure("one", {}, lambda: {"of": study.train("one", settings).corpus.languages})
+
+    toy.measure, corpus, out = measure, tmp_path / "mine.csv", tmp_path / "out"
+    rows = "".join(f"chat {number};cat {number}\n" for number in range(30))
+    corpus.write_text(f"French;English\n{rows}", encoding="utf-8")
+    with pytest.raises(UserError, match="mien"):
+        run(out, data=tmp_path / "mien.csv")
+    with pytest.raises(UserError, match="Add --langs"):
+        run(out, data=corpus)
+
+    assert run(out, data=corpus, langs="en-fr").rows == {"one": {"of": ["en", "fr"]}}
+    assert "resuming" not in capsys.readouterr().err
 
 
 def test_a_measurement_of_another_recipe_is_not_reused(toy, tmp_path):

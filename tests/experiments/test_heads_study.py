@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from minitransformer.experiments import recorded, run
+from minitransformer.experiments.heads.plan import SIZES
 from minitransformer.experiments.heads.report import excess
 
 
@@ -31,6 +32,15 @@ def test_another_corpus_gets_the_jobs_that_need_no_truth(
     assert set(results.rows) == {"seed0-patterns"}
     assert set(results.rows["seed0-patterns"]["encoder"]) == {"previous", "next"}
     assert "Trained on counting" in results.table()
+
+
+def test_the_reversed_phrasebook_is_not_held_to_the_forward_alignment(
+    tmp_path, no_curves, monkeypatch
+):
+    monkeypatch.setattr("minitransformer.experiments.Results.write", lambda *_: None)
+    monkeypatch.setitem(SIZES["quick"].settings, "steps", 1)
+    results = run("heads", langs="de-en", out=tmp_path, only="patterns", device="cpu")
+    assert set(results.rows["seed0-patterns"]["encoder"]) == {"previous", "next"}
 
 
 @pytest.mark.parametrize("part", ["nothing", "patterns", "algebra", "averaged", "shipped"])

@@ -74,7 +74,9 @@ def measure(study: Study) -> None:
 
     def trained(seed: int) -> Subject:
         run = study.train(f"seed{seed}", size.settings, seed=seed)
-        return subject(run.translator, run.corpus, study.data == "phrasebook")
+        # The grammar's alignments run from English to German.
+        has_truth = study.data == "phrasebook" and run.corpus.languages[0] == "en"
+        return subject(run.translator, run.corpus, has_truth)
 
     def shipped() -> Subject:
         return subject(Translator.load(device=study.device.name), open_corpus("multi30k"), False)
