@@ -76,8 +76,10 @@ def difference(got: Any, want: Any, tolerance: float | None) -> str | None:
             return "has the wrong keys"
         got, want = [got[key] for key in want], list(want.values())
     if isinstance(want, list):
-        if not isinstance(got, list | np.ndarray) or len(got) != len(want):
+        if not isinstance(got, list | np.ndarray):
             return f"should be a sequence of {len(want)}"
+        if len(got) != len(want):
+            return f"has length {len(got)}, but should have {len(want)}"
         found = (difference(a, b, tolerance) for a, b in zip(got, want, strict=True))
         return next(filter(None, found), None)
     if not isinstance(want, np.ndarray | np.generic | int | float):

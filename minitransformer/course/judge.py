@@ -24,6 +24,8 @@ def judge(exercise: Exercise, path: Path, ran: Callable[[], None]) -> dict[str, 
             functions = functions_of(exercise, answers.execute(source, filename))
         except BaseException as error:
             message = f"The file cannot be loaded. {as_failure(error).claim}"
+            if b"\0" in source:
+                message += "\nIs it saved as UTF-16? Python cannot read that. Save it as UTF-8."
             return {
                 "state": FAILED,
                 "message": message,

@@ -45,6 +45,7 @@ def run(*arguments):
         (answer("pass"), "None", 1),
         ("", "must define", None),
         (b"x = '\xe4'\n", "cannot be loaded", 1),
+        ("x = 1\n".encode("utf-16"), "Save it as UTF-8", None),
     ],
 )
 def test_a_broken_file_fails_alone(hand_in, source, words, line):
@@ -52,6 +53,11 @@ def test_a_broken_file_fails_alone(hand_in, source, words, line):
     assert (verdict.state, verdict.line, verdict.mistake) == ("failed", line, None)
     assert words in verdict.message
     assert hand_in("6.1", RIGHT).state == "passed"
+
+
+def test_a_list_of_the_wrong_length_is_told_both_lengths(hand_in):
+    source = "def split_lines(data): return data.decode().split('\\n')\nread_pairs = split_lines\n"
+    assert re.search(r"has length \d, but should have \d", hand_in("14.1", source).message)
 
 
 def test_an_endless_loop_is_stopped_and_located(tmp_path):
