@@ -20,11 +20,12 @@ def expect(condition: Any, claim: str, *, got: Any = None, mistake: str | None =
         raise Failure(claim, got=plain(got), mistake=mistake)
 
 
-def plain(value: Any) -> Any:
+def plain(value: Any, keep_tuples: bool = False) -> Any:
     if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
+        items = [plain(item, keep_tuples) for item in value]
+        return tuple(items) if keep_tuples and isinstance(value, tuple) else items
     if isinstance(value, dict):
-        return {key: plain(item) for key, item in value.items()}
+        return {key: plain(item, keep_tuples) for key, item in value.items()}
     return value.data if isinstance(value, Tensor) else value
 
 
@@ -56,16 +57,15 @@ def same(
     mistake: str | None = None,
 ) -> None:
     """Equal shapes and values, and for arrays dtypes, through any lists, tuples and dicts."""
-    got, want = plain(got), plain(want)
-    problem = difference(got, want, tolerance)
+    problem = difference(plain(got), plain(want), tolerance)
     if problem:
-        rows = {**plain(given or {}), "yours": got, "expected": want}
+        rows = plain({**(given or {}), "yours": got, "expected": want}, keep_tuples=True)
         width = max(map(len, rows)) + 5
         case = "\n".join(
             f"  {name} =".ljust(width) + show(value).replace("\n", "\n" + " " * width)
             for name, value in rows.items()
         )
-        raise Failure(f"{what} {problem}.", got=got, case=case, mistake=mistake)
+        raise Failure(f"{what} {problem}.", got=plain(got), case=case, mistake=mistake)
 
 
 def difference(got: Any, want: Any, tolerance: float | None) -> str | None:

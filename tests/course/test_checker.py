@@ -60,6 +60,11 @@ def test_a_list_of_the_wrong_length_is_told_both_lengths(hand_in):
     assert re.search(r"has length \d, but should have \d", hand_in("14.1", source).message)
 
 
+def test_a_failing_case_shows_its_tuples_as_tuples(hand_in):
+    source = "def token_links(alignment, source_words, target_words): return 0\n"
+    assert re.search(r"alignment = +\[\(\d, \d\)", hand_in("16.2", source).message)
+
+
 def test_an_endless_loop_is_stopped_and_located(tmp_path):
     path = tmp_path / "attention.py"
     path.write_text(answer("while True: print('again')"))
