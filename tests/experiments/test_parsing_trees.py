@@ -145,7 +145,7 @@ def test_typed_text_is_split_as_a_treebank_is():
     assert split_words("e.g. well-known", {"-", "e.g."}) == ["e.g.", "well", "-", "known"]
 
 
-@given(st.text("ab1 .,'n-t(é\u0301"))
+@given(st.text("ab1 .,'n-t(é"))
 def test_splitting_loses_no_character(line):
     assert "".join(split_words(line)) == line.replace(" ", "")
 

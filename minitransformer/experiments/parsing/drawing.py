@@ -43,9 +43,9 @@ def draw_tree(tree: Tree, ax: Any = None, title: str = "") -> "Figure":
     if ax is None:
         from matplotlib.figure import Figure
 
-        size = max(width * INCHES_A_LETTER, 2), height * INCHES_A_LEVEL + 0.4
-        ax = Figure(tuple(min(each, LARGEST_INCHES) for each in size), layout="constrained")
-        ax = ax.subplots()
+        wide = min(max(width * INCHES_A_LETTER, 2), LARGEST_INCHES)
+        high = min(height * INCHES_A_LEVEL + 0.4, LARGEST_INCHES)
+        ax = Figure((wide, high), layout="constrained").subplots()
     for x, y, to_x, to_y in lines:
         ax.plot([x, to_x], [y, to_y], color=GREY, linewidth=0.8)
     for x, y, text, colour in texts:

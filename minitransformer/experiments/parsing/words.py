@@ -1,6 +1,7 @@
 """A typed sentence as a treebank's words."""
 
 import re
+import unicodedata
 from collections.abc import Container
 
 # A number such as 3.5 or 22,000; the two halves of don't; 's; a word; any other character.
@@ -12,10 +13,10 @@ COMPOUND = re.compile(r"\w+(?:-\w+)+")
 
 def split_words(line: str, known: Container[str] = ()) -> list[str]:
     """Split off punctuation, unless the parser knows the word with it, as it may know "e.g."."""
-    words = []
-    for chunk in line.replace("’", "'").split():
-        # CRAFT makes a word of every hyphen, and the Wall Street Journal does not.
-        pattern = WORD.pattern if "-" in known else f"{COMPOUND.pattern}|{WORD.pattern}"
+    # CRAFT makes a word of every hyphen, and the Wall Street Journal does not.
+    pattern = WORD.pattern if "-" in known else f"{COMPOUND.pattern}|{WORD.pattern}"
+    words: list[str] = []
+    for chunk in unicodedata.normalize("NFC", line).replace("’", "'").split():
         words += [chunk] if chunk in known else re.findall(pattern, chunk)
     return words
 
