@@ -85,7 +85,7 @@ def score_trees(
 
 @app.command()
 def parse(
-    model: Annotated[Path, typer.Argument(help="The folder that `experiment parsing` wrote.")],
+    folder: Annotated[Path, typer.Argument(help="The folder that `experiment parsing` wrote.")],
     draw: Annotated[
         Path | None, Option(metavar="DIR", help="Also save each line's tree there, as N.png.")
     ] = None,
@@ -101,7 +101,7 @@ def parse(
     from minitransformer.experiments.parsing.words import split_words
     from minitransformer.inference.chunks import arriving_chunks
 
-    parser, number = Parser.load(model, device=device), 0
+    parser, number = Parser.load(folder, device=device), 0
     if draw:
         draw.mkdir(parents=True, exist_ok=True)
     for lines in arriving_chunks(stream_lines(sys.stdin.buffer, "standard input", encoding)):

@@ -14,7 +14,7 @@ from minitransformer.training.ranks import launched_as
 
 RECORDED = Path(__file__).parent / "recorded"
 STUDY = "study.json"
-TAKE_LANGS = ("ablations", "heads")
+TAKE_LANGS = ("baselines", "ablations", "heads")
 
 
 def run(

@@ -10,7 +10,7 @@ from minitransformer.course.catalog import entries
 from minitransformer.pieces import REFERENCES
 from tests.course.planted import chapter_answers
 
-CHAPTERS = range(15)
+CHAPTERS = range(18)
 WRONG = [a for chapter in CHAPTERS for a in chapter_answers(chapter) if a.state == "failed"]
 
 MISTAKES = """
@@ -33,8 +33,8 @@ def test_every_chapter_has_a_notebook_and_exercises():
     assert [int(name[:2]) for name in notebooks] == list(CHAPTERS)
 
 
-def test_there_are_sixty_exercises_numbered_without_gaps():
-    assert len({entry.name for entry in entries()}) == len(entries()) >= 60
+def test_there_are_seventy_exercises_numbered_without_gaps():
+    assert len({entry.name for entry in entries()}) == len(entries()) >= 70
     for chapter in CHAPTERS:
         numbers = [entry.number for entry in entries() if entry.chapter == chapter]
         assert numbers == list(range(1, len(numbers) + 1))

@@ -96,6 +96,17 @@ def test_only_a_difference_beyond_the_noise_stands_bare(scores, shown):
     assert shown in experiments.Results("ablations", "recorded", None, [], rows).table()
 
 
+@pytest.mark.parametrize(("gains", "shown"), [([0.9, 1, 1.1], " +1.0 "), ([0, 1, 2], "(+1.0)")])
+def test_averaging_is_judged_run_by_run(gains, shown):
+    rows = {
+        f"{name}{seed}": {"variation": name, "seed": seed, "parameters": 1, "perplexity": 5}
+        | {"bleu": 10 * seed + share * gain}
+        for name, share in {"no-cooldown": 0, "averaging": 1}.items()
+        for seed, gain in enumerate(gains)
+    }
+    assert shown in experiments.Results("ablations", "recorded", None, [], rows).table()
+
+
 def test_the_record_has_three_seeds_of_every_row():
     expected = {f"{each.name}-seed{seed}" for each in variations("recorded") for seed in range(3)}
     assert set(experiments.recorded("ablations").rows) == expected

@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING
 
 from minitransformer.experiments.ablations.variations import VARIATIONS, Variation, variations
 from minitransformer.experiments.results import Results, Row
-from minitransformer.experiments.tables import markdown_table, mean_and_spread, spread
+from minitransformer.experiments.tables import as_text, markdown_table, mean_and_spread, spread
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MEASURES = {"perplexity": "PPL", "bleu": "BLEU"}  # in the order of Variation.published
 STANDARD_ERRORS = 2.8  # 95% for Student's t with the 4 degrees of freedom of 3 + 3 seeds
+PAIRED_ERRORS = 4.3  # and with the 2 of 3 pairs
 FEWEST_SEEDS = 3
 
 
@@ -32,10 +33,19 @@ class Line:
         if not ours or not theirs or self.variation.name == self.variation.against:
             return ""
         change = fmean(ours) - fmean(theirs)
-        error = math.sqrt(sum(spread(each) ** 2 / len(each) for each in (ours, theirs)))
-        enough = min(len(ours), len(theirs)) >= FEWEST_SEEDS
-        clear = enough and abs(change) > STANDARD_ERRORS * error
+        samples, bar = [ours, theirs], STANDARD_ERRORS
+        if self.variation.averaged:  # the very same runs, so the luck of each seed cancels
+            before = {run["seed"]: run for run in self.others}
+            paired = [run for run in self.runs if measure in run and run["seed"] in before]
+            samples = [[run[measure] - before[run["seed"]][measure] for run in paired]]
+            bar = PAIRED_ERRORS
+        clear = min(map(len, samples)) >= FEWEST_SEEDS and abs(change) > bar * error(samples)
         return f"{change:+.1f}" if clear else f"({change:+.1f})"
+
+
+def error(samples: list[list[float]]) -> float:
+    """The standard error of a sum or a difference of these samples' means."""
+    return math.sqrt(sum(spread(sample) ** 2 / len(sample) for sample in samples))
 
 
 def finished(runs: list[Row], measure: str) -> list[float]:
@@ -64,12 +74,17 @@ def table(results: Results) -> str:
             perplexity, bleu = variation.published
             row += [variation.describe("paper"), f"{perplexity:.2f}", f"{bleu:.1f}"]
         rows.append(row + [""] * (0 if variation.published else 3))
+    corpus = "the generated phrasebook" if results.data == "phrasebook" else as_text(results.data)
     header = ["", "Change", "Weights", "Seeds", "PPL", "ΔPPL", "BLEU", "ΔBLEU"]
     return (
         f"{markdown_table([*header, 'In the paper', 'PPL', 'BLEU'], rows)}\n\n"
-        "Validation scores: mean ± standard deviation over the seeds. Δ is from the base, or for "
-        "averaging from the same runs' last checkpoint. It is in brackets where it is within "
-        f"{STANDARD_ERRORS} standard errors, or rests on fewer than {FEWEST_SEEDS} seeds."
+        f"The {results.size} size, on the validation split of {corpus}. The last three columns "
+        "are the paper's, on newstest2013.\n"
+        "Mean ± standard deviation over the seeds. Δ is from the base, or for averaging from the "
+        "same runs' last checkpoint.\n"
+        f"It is in brackets where it is within {STANDARD_ERRORS} standard errors "
+        f"({PAIRED_ERRORS} for averaging, taken run by run), or rests on fewer than "
+        f"{FEWEST_SEEDS} seeds."
     )
 
 

@@ -76,7 +76,9 @@ def train(
             f"diverged. To finish them, use --only {contender.name}."
         )
     terms, architecture = TERMS[study.size], contender.architecture
-    request = Request(study.data, None, PRESET, settings, None, SEED, study.encoding, architecture)
+    request = Request(
+        study.data, study.langs, PRESET, settings, None, SEED, study.encoding, architecture
+    )
     config, _, data = plan_new(request)
     batches = Batches(data.source, data.target, config.settings.batch_tokens, SEED)
     spent = list(spending(contender.products, config.settings, batches, stage.flops))
