@@ -5,6 +5,7 @@ import difflib
 import sys
 from dataclasses import dataclass
 from functools import cache
+from importlib import import_module
 from types import ModuleType
 
 import numpy as np
@@ -33,6 +34,8 @@ class Device:
 
 def check_piece_names(own: Table) -> None:
     """A misspelt one would never be called, and ours would run in its place."""
+    if own.keys() - pieces.REFERENCES.keys():
+        import_module("minitransformer.training.run")  # a translator has not met its pieces yet
     for name in own:
         if name not in pieces.REFERENCES:
             nearest = difflib.get_close_matches(

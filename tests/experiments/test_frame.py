@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 from matplotlib.figure import Figure
 
-from minitransformer import Translator, UserError, experiments
+from minitransformer import UserError, experiments
 from minitransformer.cli.experiment import EXPERIMENTS
 from minitransformer.experiments.results import NAMES
 from minitransformer.experiments.tables import markdown_table, mean_and_spread
@@ -129,11 +129,6 @@ def test_an_unreadable_measurement_is_named(toy, tmp_path, content, message):
     (tmp_path / "measured" / "two.json").write_bytes(content)
     with pytest.raises(UserError, match=rf"two\.json.*{message}"):
         run(tmp_path)
-
-
-def test_a_misspelt_piece_is_refused_when_translating_too():
-    with pytest.raises(UserError, match="Did you mean 'softmax'"):
-        Translator.load(device="cpu", own={"soft_max": print})
 
 
 def test_text_in_a_table_stays_text():

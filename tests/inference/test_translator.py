@@ -1,4 +1,6 @@
 import itertools
+import subprocess
+import sys
 import threading
 from dataclasses import replace
 
@@ -140,3 +142,14 @@ def test_threads_get_batches_of_like_cost():
     lengths = np.random.default_rng(0).integers(5, 40, 1000)
     tokens = [lengths[batch].sum() for batch in even_batches(lengths, 3000, 2)]
     assert np.abs(np.subtract(tokens[::2], tokens[1::2])).max() < 40
+
+
+def test_a_misspelt_piece_is_refused_when_translating_too():
+    with pytest.raises(UserError, match="Did you mean 'softmax'"):
+        Translator.load(device="cpu", own={"soft_max": print})
+
+
+def test_a_trainers_piece_is_no_mistake_where_the_trainer_is_not_imported():
+    own = "{'accumulate_gradients': print}"
+    script = f"import minitransformer as mt; mt.Translator.load(device='cpu', own={own})"
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
