@@ -51,7 +51,7 @@ def test_the_memory_estimate_is_a_little_above_what_a_step_takes(rng):
 
 def test_a_model_that_cannot_fit_is_refused_before_it_is_built(counting, tmp_path, monkeypatch):
     monkeypatch.setattr(estimates, "memory_of", lambda *_: 2**30)
-    monkeypatch.setattr("minitransformer.training.run.Transformer", None)
+    monkeypatch.setattr("minitransformer.nn.Transformer.__init__", None)
     with pytest.raises(UserError, match=r"alone need 3\.0 GiB, and the CPU has 1\.0 GiB"):
         quick_run(counting, tmp_path / "run", 1, {"d_model": 4096})
     assert not (tmp_path / "run").exists()
