@@ -52,6 +52,11 @@ class Results:
     hardware: list[str]
     rows: dict[str, Row]
 
+    @property
+    def corpus(self) -> str:
+        """What a table or a title calls the data."""
+        return "the generated phrasebook" if self.data == "phrasebook" else str(self.data)
+
     def table(self) -> str:
         """Markdown, which reads as well at a terminal."""
         return str(experiment_named(self.experiment).table(self))

@@ -74,7 +74,7 @@ def table(results: Results) -> str:
             perplexity, bleu = variation.published
             row += [variation.describe("paper"), f"{perplexity:.2f}", f"{bleu:.1f}"]
         rows.append(row + [""] * (0 if variation.published else 3))
-    corpus = "the generated phrasebook" if results.data == "phrasebook" else as_text(results.data)
+    corpus = as_text(results.corpus)
     header = ["", "Change", "Weights", "Seeds", "PPL", "ΔPPL", "BLEU", "ΔBLEU"]
     return (
         f"{markdown_table([*header, 'In the paper', 'PPL', 'BLEU'], rows)}\n\n"

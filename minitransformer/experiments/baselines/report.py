@@ -34,14 +34,10 @@ def trial_table(trials: list[Row]) -> str:
     return markdown_table(["model", *map(str, rates)], cells)
 
 
-def corpus_name(results: Results) -> str:
-    return "the generated phrasebook" if results.data == "phrasebook" else str(results.data)
-
-
 def table(results: Results) -> str:
     finals = [row for row in results.rows.values() if row["final"]]
     trials = [row for row in results.rows.values() if not row["final"]]
-    parts = [f"Equal training FLOPs on {as_text(corpus_name(results))}, one seed."]
+    parts = [f"Equal training FLOPs on {as_text(results.corpus)}, one seed."]
     if scored := next((row for row in finals if not row["diverged"]), None):
         parts[0] += (
             f" Cased sacreBLEU on {scored['test_sentences']:,} sentences of "
@@ -82,5 +78,5 @@ def figure(results: Results) -> "Figure":
     for axes in by_flops, by_seconds:
         axes.set_xlim(left=0)
         axes.grid(alpha=0.3)
-    picture.suptitle(f"Three architectures on {corpus_name(results)}, one seed", parse_math=False)
+    picture.suptitle(f"Three architectures on {results.corpus}, one seed", parse_math=False)
     return picture

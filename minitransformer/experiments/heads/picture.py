@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from minitransformer.experiments.heads.plan import SHIPPED
-from minitransformer.experiments.heads.report import JOBS, Model, corpus_of, is_in, models_of
+from minitransformer.experiments.heads.report import JOBS, Model, is_in, models_of
 from minitransformer.experiments.results import Results
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ def figure(results: Results) -> "Figure":
     names = [f"{kind}:\n{fill(title, 14)}" for (kind, _), title in JOBS.items()]
     top.set_xticks(range(len(JOBS)), names, size=8)
     top.set(xlim=(-0.5, len(JOBS) - 0.5), ylim=(-0.02, 1.02), ylabel="share of attention")
-    top.set_title(f"Each dot is a head. Seeds trained on {corpus_of(results)}", parse_math=False)
+    top.set_title(f"Each dot is a head. Seeds trained on {results.corpus}", parse_math=False)
     picture.legend(loc="outside upper center", ncols=5, frameon=False)
     labels = {
         "chance": ("Aligned (●) and phrase (▲)", "share, patterns shuffled", "share"),

@@ -31,10 +31,6 @@ def models_of(results: Results) -> dict[str, Model]:
     return models
 
 
-def corpus_of(results: Results) -> str:
-    return "the generated phrasebook" if results.data == "phrasebook" else str(results.data)
-
-
 def having(models: Sequence[Model], part: str) -> list[Row]:
     return [model[part] for model in models if part in model]
 
@@ -52,7 +48,7 @@ def table(results: Results) -> str:
     if models:
         (first, example), seeds = next(iter(models.items())), list(models.values())
         count = f"{len(seeds)} seeds: mean ± standard deviation" if len(seeds) > 1 else "one seed"
-        sections += [f"Trained on {as_text(corpus_of(results))} ({count}).", *summary(seeds)]
+        sections += [f"Trained on {as_text(results.corpus)} ({count}).", *summary(seeds)]
         sections += [f"Every head of {first}. Shares are in percent.", every_head(example)]
     if shipped:
         sections += ["The shipped model, on Multi30k (one run).", *summary([shipped])]

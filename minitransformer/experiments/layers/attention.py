@@ -10,7 +10,12 @@ from minitransformer.autograd import Tensor
 from minitransformer.backend import Array, array_module
 from minitransformer.experiments.baselines.rows import concatenate, pick
 from minitransformer.nn import Layout, ModelConfig, Module, MultiHeadAttention, Scope
-from minitransformer.nn.attention import merge_heads, scaled_dot_product_attention, split_heads
+from minitransformer.nn.attention import (
+    merge_heads,
+    padding_mask,
+    scaled_dot_product_attention,
+    split_heads,
+)
 
 HEAD_WIDTH = 64  # the paper's d_k
 NOBODY = -1  # the sentence that a row of padding belongs to
@@ -80,7 +85,7 @@ class FullAttention(ModelAttention):
     def __call__(self, x: Tensor, layout: Layout) -> Tensor:
         layer, grid = self.layer, layout.real.shape
         q, k, v = (each(x).reshape(*grid, -1) for each in (layer.query, layer.key, layer.value))
-        return layer.output(attend(q, k, v, layout.real[:, None, None, :], layer.heads))
+        return layer.output(attend(q, k, v, padding_mask(layout.real), layer.heads))
 
 
 class WindowedAttention(ModelAttention):
