@@ -12,6 +12,7 @@ from minitransformer.autograd import no_grad
 from minitransformer.data.batches import token_batches
 from minitransformer.data.tokenizer import END, Tokenizer, encode_cropped
 from minitransformer.inference.chunks import arriving_chunks
+from minitransformer.kernels.cpu.beam import searches_in_runs
 from minitransformer.kernels.cpu.threads import core_count, map_in_threads
 from minitransformer.kernels.devices import Device, open_device
 from minitransformer.nn import Tokens, Transformer
@@ -26,6 +27,7 @@ EXTRA_LENGTH = 50  # an output may be this much longer than its input (section 6
 BATCH_BUDGET = {"cpu": 5000, "cuda": 50_000}
 # A small model's cache leaves room for more, which spreads Python's cost for each step.
 SMALL_MODEL_BUDGET, SMALL_MODEL = 12_000, 512  # layers times d_model
+IN_RUNS_BUDGET = 48_000  # for a small model whose search never holds all the logits at once
 FEWEST_TOKENS = 256  # that are worth another thread
 
 
@@ -97,8 +99,6 @@ class Translator:
         settings = self._search_settings(beam, alpha)
         wanted = [index for index, source in enumerate(sources) if source != [END]]
         lengths = np.array([len(sources[index]) for index in wanted], int)
-        small = settings.layers * settings.d_model <= SMALL_MODEL
-        room = max(BATCH_BUDGET[self.device.name], SMALL_MODEL_BUDGET if small else 0)
 
         def search_batch(batch: np.ndarray) -> list[list[int]]:
             source = Tokens.of([sources[wanted[index]] for index in batch], self.device.xp)
@@ -109,13 +109,20 @@ class Translator:
             return beam_search(decoder, limits, settings.beam, settings.alpha)
 
         with pieces.using(self.table), no_grad():
-            batches = even_batches(lengths, room // max(settings.beam, 2), self.threads)
+            batches = even_batches(lengths, self._batch_tokens(settings), self.threads)
             results = map_in_threads(search_batch, batches, self.threads)
         outputs: list[list[int]] = [[] for _ in sources]
         for batch, found in zip(batches, results, strict=True):
             for index, output in zip(batch, found, strict=True):
                 outputs[wanted[index]] = output
         return outputs
+
+    def _batch_tokens(self, settings: Settings) -> int:
+        room = BATCH_BUDGET[self.device.name]
+        if settings.layers * settings.d_model <= SMALL_MODEL:
+            in_runs = settings.beam > 1 and searches_in_runs(self.table)
+            room = max(room, IN_RUNS_BUDGET if in_runs else SMALL_MODEL_BUDGET)
+        return room // max(settings.beam, 2)
 
     def _search_settings(self, beam: int | None, alpha: float | None) -> Settings:
         given = {"beam": beam, "alpha": alpha}

@@ -18,3 +18,5 @@ ATTENTION = frozenset(
 MULTI_HEAD_ATTENTION = ATTENTION | LINEAR | {"attention", "linear"}
 CACHED_ATTENTION = ATTENTION | {"extend_cache", "reorder_cache"}
 BEST_CONTINUATIONS = frozenset({"log_softmax"})
+DECODER = CACHED_ATTENTION | LINEAR | {"linear", "output_logits"}
+BEAM_SEARCH = BEST_CONTINUATIONS | {"best_continuations"}

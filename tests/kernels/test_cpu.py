@@ -1,11 +1,14 @@
 """Every tuned CPU piece against its reference."""
 
+from dataclasses import replace
+from itertools import chain
+
 import numpy as np
 import pytest
 
 from minitransformer import nn, ops, optim, pieces
 from minitransformer.autograd import Tensor, no_grad
-from minitransformer.kernels.cpu import KERNELS, adam, cache, loss
+from minitransformer.kernels.cpu import KERNELS, adam, cache, continuations, loss
 from minitransformer.nn import attention, embedding, layers
 from minitransformer.nn.layout import START
 from minitransformer.randomness import Key
@@ -123,7 +126,7 @@ def decoding(rng, dtype):
     tokens = np.full((5, 1), START)
     with no_grad():
         decoder = start_decoding(model, source)
-        for step in range(7 * cache.SLOTS_PER_SOURCE_TOKEN + 13):
+        for step in range(41):
             yield decoder.step(tokens)
             going = np.arange(len(tokens))
             going = np.delete(going, step % 2) if step in (2, 5, 38) else going
@@ -131,19 +134,55 @@ def decoding(rng, dtype):
             tokens = rng.integers(2, 41, (len(going), 3))
 
 
+def decoding_in_runs(rng, dtype):
+    """More rows and source tokens than one run holds; then scores whose exponentials overflow."""
+    for sentences, sharpness in ((cache.RUN_SOURCE_TOKENS // 3, 1), (3, 12)):
+        model = nn.Transformer(CONFIG)
+        randomized(model, rng, dtype)
+        for layer in model.decoder:
+            layer.self_attention.query.weight.data *= sharpness
+            layer.self_attention.key.weight.data *= sharpness
+        lengths = rng.integers(1, 9, sentences)
+        source = nn.Tokens.of([rng.integers(2, 41, n).tolist() for n in lengths])
+        tokens = np.full((sentences, 1), START)
+        with no_grad():
+            decoder = start_decoding(model, source)
+            for _ in range(3):
+                yield decoder.step(tokens)
+                going = np.arange(1, len(tokens))
+                decoder.select(going, rng.integers(0, tokens.shape[1], (len(going), 3)))
+                tokens = rng.integers(2, 41, (len(going), 3))
+
+
+def beam_search(rng, dtype):
+    """Several runs, a last block of logits that is not full, and a beam wider than a vocabulary."""
+    for vocabulary, sentences, width in ((2 * continuations.GROUPS + 5, 150, 3), (6, 4, 9)):
+        model = nn.Transformer(replace(CONFIG, vocab_size=vocabulary))
+        randomized(model, rng, dtype)
+        lengths = rng.integers(1, 6, sentences)
+        source = nn.Tokens.of([rng.integers(2, vocabulary, n).tolist() for n in lengths])
+        with no_grad():
+            outputs = beam.beam_search(cache.InPlaceDecoder(model, source), lengths + 2, width, 0.6)
+        yield [len(output) for output in outputs]
+        yield [token for output in outputs for token in output]
+
+
 def best_continuations(rng, dtype):
     for width, size, scale in ((1, 7, 1), (3, 7, 1), (4, 333, 3), (2, 1000, 100)):
         logits, scores = rng.normal(0, scale, (3, width, size)), -rng.random((3, width))
         logits[0, 0, 1] = logits.max() + 1  # the likeliest token is a banned one
         yield from beam.best_continuations(logits.astype(dtype), scores, 4, [0, 1])
+    # All tied, and the earliest win.
+    yield from beam.best_continuations(np.zeros((2, 3, 50), dtype), np.zeros((2, 3)), 4, [0, 1])
 
 
 CASES = {
     case.__name__: case
     for case in (embed, linear, feed_forward, multi_head_attention, layer_norm, add_and_norm)
 }
-CASES |= {"output_loss": output_loss, "adam_update": adam_update, "start_decoding": decoding}
-CASES |= {"best_continuations": best_continuations}
+CASES |= {"output_loss": output_loss, "adam_update": adam_update}
+CASES |= {"start_decoding": lambda *given: chain(decoding(*given), decoding_in_runs(*given))}
+CASES |= {"best_continuations": best_continuations, "beam_search": beam_search}
 
 
 def results(name, table, dtype):

@@ -3,6 +3,7 @@
 from minitransformer.kernels import covers
 from minitransformer.kernels.cpu.adam import adam_update
 from minitransformer.kernels.cpu.attention import multi_head_attention
+from minitransformer.kernels.cpu.beam import beam_search
 from minitransformer.kernels.cpu.cache import InPlaceDecoder
 from minitransformer.kernels.cpu.continuations import best_continuations
 from minitransformer.kernels.cpu.embed import embed
@@ -20,6 +21,7 @@ KERNELS = (
     Kernel("add_and_norm", add_and_norm, covers.ADD_AND_NORM),
     Kernel("output_loss", output_loss, covers.OUTPUT_LOSS),
     Kernel("adam_update", adam_update),
-    Kernel("start_decoding", InPlaceDecoder, covers.CACHED_ATTENTION | {"output_logits"}),
+    Kernel("start_decoding", InPlaceDecoder, covers.DECODER),
     Kernel("best_continuations", best_continuations, covers.BEST_CONTINUATIONS),
+    Kernel("beam_search", beam_search, covers.BEAM_SEARCH),
 )

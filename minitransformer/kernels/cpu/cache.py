@@ -1,106 +1,150 @@
-"""Same logits as search.CachedDecoder, from a cache that is written once and read in place.
+"""Same logits as search.CachedDecoder, from a cache that is written once and never moved.
 
-Every hypothesis of a sentence appends to one shared list of slots and attends to all of it,
-under a mask that shows only its ancestors. Reordering the beam then permutes that small mask,
-not the keys and values. When sentences finish, the last ones move into their places.
+Each layer keeps one table of keys and values, a row for each token, and a sentence is a list of
+its rows. A large batch, which spreads the cost of its last few sentences, goes through the layers
+in runs that are small enough for the processor's cache, each padded only to its own longest list.
 """
+
+import math
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
 from minitransformer.autograd import Tensor
-from minitransformer.kernels.cpu.attention import by_head, softmax_keys_first
-from minitransformer.nn import Tokens, Transformer
+from minitransformer.kernels.cpu.ancestry import Ancestry
+from minitransformer.kernels.cpu.attention import by_head
+from minitransformer.kernels.cpu.sums import row_sums
+from minitransformer.kernels.cpu.threads import map_with_help
+from minitransformer.nn import Layout, MultiHeadAttention, Noise, Tokens, Transformer
+from minitransformer.nn.transformer import encode
 from minitransformer.ops.softmax import FORBIDDEN
-from minitransformer.search.cache import CachedDecoder
 
-# Room at first for a beam of 4 to grow as long as the source. By then few sentences are left,
-# so doubling is cheap, while memory that is never used is not free.
-SLOTS_PER_SOURCE_TOKEN = 4
+RUN_ROWS = 400
+RUN_SOURCE_TOKENS = 1000
+SAFE_TOTAL = 1e30  # far enough from overflow and underflow for the product that follows
 
 
-class InPlaceDecoder(CachedDecoder):
+def runs(sentences: int, rows: int, rows_a_run: int) -> list[slice]:
+    """Equal runs of sentences, which have this many rows in all."""
+    count = min(sentences, math.ceil(rows / rows_a_run))
+    return [slice(*ends) for ends in pairwise(sentences * i // count for i in range(count + 1))]
+
+
+@dataclass(frozen=True)
+class View:
+    """What some sentences may read of a table."""
+
+    rows: np.ndarray  # (B, S)
+    penalty: np.ndarray  # (B, 1, K, S), added to the scores
+
+    @staticmethod
+    def of(rows: np.ndarray, sees: np.ndarray, dtype: np.dtype) -> "View":
+        return View(rows, ~sees[:, None] * dtype.type(FORBIDDEN))
+
+
+class CachedAttention:
+    """One attention layer with its table. The scale and the biases are folded as in training."""
+
+    def __init__(self, layer: MultiHeadAttention, rows: int) -> None:
+        self.heads, self.key_columns = layer.heads, layer.key.weight.shape[1]
+        scale = (self.key_columns // self.heads) ** -0.5
+        self.wq, self.bq = layer.query.weight.data * scale, layer.query.bias.data * scale
+        self.wkv = np.concatenate([layer.key.weight.data, layer.value.weight.data], axis=1)
+        self.wo = layer.output.weight.data
+        self.bo = layer.value.bias.data @ self.wo + layer.output.bias.data
+        self.table = np.empty((rows, self.wkv.shape[1]), self.wkv.dtype)
+
+    def reserve(self, rows: int) -> None:
+        if rows > len(self.table):
+            old = self.table
+            self.table = np.empty((2 * rows, old.shape[1]), old.dtype)
+            self.table[: len(old)] = old
+
+    def write_and_read(self, rows: np.ndarray, view: View, x: Tensor) -> Tensor:
+        self.table[rows] = x.data @ self.wkv
+        return self.read(view, x)
+
+    def read(self, view: View, x: Tensor) -> Tensor:
+        queries = x.data @ self.wq
+        queries += self.bq
+        sentences, _, beam, _ = view.penalty.shape
+        grid = self.table.take(view.rows, axis=0)
+        q = by_head(queries.reshape(sentences, beam, -1), self.heads)
+        k = by_head(grid[..., : self.key_columns], self.heads)
+        v = by_head(grid[..., self.key_columns :], self.heads)
+        scores = q @ k.swapaxes(-1, -2)
+        scores += view.penalty
+        context = np.empty((sentences, beam, len(self.wo)), scores.dtype)
+        np.matmul(softmax(scores), v, out=by_head(context, self.heads))
+        y = context.reshape(sentences * beam, -1) @ self.wo
+        y += self.bo
+        return Tensor(y)
+
+
+def softmax(scores: np.ndarray) -> np.ndarray:
+    """Scores are nearly always small enough to need no shift."""
+    flat = scores.reshape(-1, scores.shape[-1])
+    with np.errstate(over="ignore", invalid="ignore"):
+        weights = np.exp(flat)
+        totals = row_sums(weights)
+    if not (totals.min() > 1 / SAFE_TOTAL and totals.max() < SAFE_TOTAL):
+        np.exp(flat - flat.max(axis=1, keepdims=True), out=weights)
+        totals = row_sums(weights)
+    weights *= (1 / totals)[:, None]
+    return weights.reshape(scores.shape)
+
+
+class InPlaceDecoder:
     def __init__(self, model: Transformer, source: Tokens) -> None:
-        super().__init__(model, source)
-        config, (sentences, longest) = model.config, self.real.shape
-        self.dtype = model.embedding.table.dtype
-        self.scale = config.key_width**-0.5
-        self.sources = [[np.ascontiguousarray(array) for array in pair] for pair in self.sources]
-        self.prefixes = [
-            [
-                np.empty(
-                    (sentences, self.heads, SLOTS_PER_SOURCE_TOKEN * longest, width), self.dtype
-                )
-                for width in (config.key_width, config.value_width)
-            ]
-            for _ in model.decoder
-        ]
-        # For a few rows, BLAS would spend longer on transposing the table than on the product.
-        self.output_weight = np.ascontiguousarray(model.embedding.table.data.T)
-        self.order = np.arange(sentences)  # the search's row for each place in the cache
-        # Added to the scores: (S, B, 1) for the source, and (slots, B, K) for the prefix.
-        self.padding = np.where(self.real.T, 0, FORBIDDEN).astype(self.dtype)[:, :, None]
-        self.ancestry = np.empty((0, sentences, 1), self.dtype)
+        self.model, self.length = model, 0
+        layout, tokens = source.layout, len(source.ids)
+        self.source_rows, self.source_lengths = layout.rows, layout.lengths
+        self.ancestry = Ancestry(len(layout.lengths))
+        self.prefixes = [CachedAttention(each.self_attention, 2 * tokens) for each in model.decoder]
+        self.sources = [CachedAttention(each.cross_attention, tokens) for each in model.decoder]
+        for run in runs(len(layout.lengths), tokens, RUN_SOURCE_TOKENS):
+            first, part = layout.starts[run.start], Layout.of(layout.lengths[run])
+            rows = slice(first, first + len(part.cells))
+            memory = encode(model, Tokens(source.ids[rows], part), Noise()).data
+            for layer in self.sources:
+                np.matmul(memory, layer.wkv, out=layer.table[rows])
 
     def step(self, tokens: np.ndarray) -> np.ndarray:
-        return (self.advance(tokens).data @ self.output_weight).reshape(*tokens.shape, -1)
+        x = self.advance(tokens).reshape(tokens.size, -1)
+        return (x @ self.model.embedding.table.data.T).reshape(*tokens.shape, -1)
 
-    def advance(self, tokens: np.ndarray) -> Tensor:
-        sentences, beam = tokens.shape
-        own_slot = np.where(np.eye(beam, dtype=bool), 0, FORBIDDEN).astype(self.dtype)
-        new_slots = np.broadcast_to(own_slot[:, None, :], (beam, sentences, beam))
-        self.ancestry = np.concatenate([self.ancestry, new_slots])
-        while len(self.ancestry) > self.prefixes[0][0].shape[2]:
-            self.prefixes = [[self._doubled(array) for array in pair] for pair in self.prefixes]
-        # Spelled out for each head, because adding along an axis as short as K is slow.
-        self.prefix_mask = np.repeat(self.ancestry[:, :, None, :], self.heads, axis=2)
-        source_mask = np.repeat(self.padding, self.heads * beam, axis=2)
-        self.source_mask = source_mask.reshape(-1, sentences, self.heads, beam)
-        x = super().advance(tokens[self.order]).data.reshape(sentences, beam, -1)
-        return Tensor(x[np.argsort(self.order)].reshape(sentences * beam, -1))
+    def advance(self, tokens: np.ndarray) -> np.ndarray:
+        """The decoder's layers, on the new position alone. (B, K) -> (B, K, D)"""
+        new_rows = self.ancestry.extend()
+        for layer in self.prefixes:
+            layer.reserve(new_rows[-1, -1] + 1)
+        parts = map_with_help(
+            lambda run: self._advance_run(run, tokens[run], new_rows[run].ravel()),
+            runs(len(tokens), tokens.size, RUN_ROWS),
+        )
+        self.length += 1
+        return np.concatenate(parts).reshape(*tokens.shape, -1)
 
-    def _doubled(self, array: np.ndarray) -> np.ndarray:
-        sentences, (_, heads, slots, width) = len(self.order), array.shape
-        larger = np.empty((sentences, heads, 2 * slots, width), self.dtype)
-        larger[:, :, :slots] = array[:sentences]
-        return larger
+    def _advance_run(self, run: slice, tokens: np.ndarray, new_rows: np.ndarray) -> np.ndarray:
+        model, noise, past = self.model, Noise(), self.ancestry
+        dtype = model.embedding.table.dtype
+        width, lengths = past.lengths[run].max(), self.source_lengths[run]
+        prefix = View.of(past.rows[run, :width], past.sees[run, :, :width], dtype)
+        real = np.arange(lengths.max()) < lengths[:, None, None]
+        real = real.repeat(tokens.shape[1], axis=1)
+        source = View.of(self.source_rows[run, : lengths.max()], real, dtype)
 
-    def _by_head(self, rows: np.ndarray) -> np.ndarray:
-        """(B * K, H * d) -> (B, H, K, d)"""
-        return by_head(rows.reshape(len(self.order), -1, rows.shape[1]), self.heads)
-
-    def _attend(self, q: np.ndarray, cache: list[np.ndarray], mask: np.ndarray) -> Tensor:
-        slots, sentences, _, beam = mask.shape
-        k, v = (array[:sentences, :, :slots] for array in cache)
-        weights = np.empty_like(mask)
-        np.matmul(k, self._by_head(q).swapaxes(-1, -2), out=weights.transpose(1, 2, 0, 3))
-        weights *= self.scale
-        weights += mask
-        softmax_keys_first(weights)
-        context = np.empty((sentences * beam, self.heads * v.shape[-1]), self.dtype)
-        np.matmul(weights.transpose(1, 2, 3, 0), v, out=self._by_head(context))
-        return Tensor(context)
-
-    def read_prefix(self, index: int, x: Tensor) -> Tensor:
-        layer, cache = self.model.decoder[index].self_attention, self.prefixes[index]
-        slots, sentences, beam = self.ancestry.shape
-        for array, project in zip(cache, (layer.key, layer.value), strict=True):
-            array[:sentences, :, slots - beam : slots] = self._by_head(project(x).data)
-        return layer.output(self._attend(layer.query(x).data, cache, self.prefix_mask))
-
-    def read_source(self, index: int, x: Tensor) -> Tensor:
-        layer, cache = self.model.decoder[index].cross_attention, self.sources[index]
-        return layer.output(self._attend(layer.query(x).data, cache, self.source_mask))
+        positions = np.full(tokens.size, self.length, np.int32)
+        x = model.embedding(tokens.ravel().astype(np.int32), positions, noise)
+        for layer, own, cross in zip(model.decoder, self.prefixes, self.sources, strict=True):
+            x = layer.around_self(x, partial(own.write_and_read, new_rows, prefix), noise)
+            x = layer.around_cross(x, partial(cross.read, source), noise)
+            x = layer.around_feed_forward(x, layer.feed_forward, noise)
+        return (model.decoder_norm(x) if model.decoder_norm else x).data
 
     def select(self, sentences: np.ndarray, parents: np.ndarray) -> None:
-        count = len(sentences)
-        old_places = np.argsort(self.order)[sentences]
-        new_places, movers = old_places.copy(), old_places >= count
-        if movers.any():
-            new_places[movers] = np.setdiff1d(np.arange(count), old_places)
-            for used, pairs in ((None, self.sources), (len(self.ancestry), self.prefixes)):
-                for array in (array for pair in pairs for array in pair):
-                    array[new_places[movers], :, :used] = array[old_places[movers], :, :used]
-        self.order = np.argsort(new_places)
-        origins = old_places[self.order]
-        self.padding = self.padding[:, origins]
-        self.ancestry = self.ancestry[:, origins[:, None], parents[self.order]]
+        self.source_rows = self.source_rows[sentences]
+        self.source_lengths = self.source_lengths[sentences]
+        self.ancestry.select(sentences, parents)

@@ -1,67 +1,105 @@
 """Same result as search.beam.best_continuations, without sorting or normalizing all logits.
 
-One pass takes the maximum of each group of tokens. A sentence's best `count` continuations can
-only lie in its `count` best groups, so only those are looked at. The exponentials are summed a
-few rows at a time, in a buffer that stays in the cache. The logits' banned columns are overwritten.
+The logits come in blocks of columns, each exponentiated and summed while it is in the cache. A
+group is the same column of every block. A sentence's best `count` continuations can only lie in
+the `count` groups with the highest maxima, so only those are looked at again.
 """
 
-import math
+from collections.abc import Callable
 
 import numpy as np
 
 from minitransformer.kernels.cpu.sums import row_sums
 
-BLOCK_ELEMENTS = 1 << 18
+GROUPS = 256
+BLOCK_ELEMENTS = 1 << 17
 SAFE_TOTAL = 1e30
 
+Continuations = tuple[np.ndarray, np.ndarray, np.ndarray]
 
-def log_totals(logits: np.ndarray) -> np.ndarray:
-    """log(sum(exp(row))). Only a row that overflows or underflows pays for a shift."""
-    size = max(1, BLOCK_ELEMENTS // logits.shape[1])
-    buffer, totals = np.empty_like(logits[:size]), np.empty_like(logits[:, 0])
+
+def in_blocks(matrix: np.ndarray, padding: float) -> np.ndarray:
+    """(N, V) -> (blocks, N, groups), with the last block padded."""
+    rows, vocabulary = matrix.shape
+    count = -(-vocabulary // GROUPS)
+    groups = -(-vocabulary // count)
+    blocks = np.empty((count, rows, groups), matrix.dtype)
+    blocks[-1] = padding
+    for index, block in enumerate(blocks):
+        columns = matrix[:, index * groups : (index + 1) * groups]
+        block[:, : columns.shape[1]] = columns
+    return blocks
+
+
+def summarize(blocks: np.ndarray, fill: Callable[[slice], None]) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's log(sum(exp)), (N,), and its groups' maxima, (N, groups).
+
+    fill(some) is called just before blocks[some] is read.
+    """
+    _, rows, groups = blocks.shape
+    size = max(1, BLOCK_ELEMENTS // (rows * groups))
+    buffer, totals = np.empty_like(blocks[:size]), np.empty_like(blocks[:, :, 0])
+    maxima = np.full_like(blocks[0], -np.inf)
     with np.errstate(all="ignore"):
-        for start in range(0, len(logits), size):
-            block = logits[start : start + size]
-            totals[start : start + size] = row_sums(np.exp(block, out=buffer[: len(block)]))
-        logs = np.log(totals)
-    unsafe = ~((totals > 1 / SAFE_TOTAL) & (totals < SAFE_TOTAL))
+        for start in range(0, len(blocks), size):
+            fill(some := slice(start, start + size))
+            logits = blocks[some]
+            np.maximum(maxima, logits[0] if size == 1 else logits.max(axis=0), out=maxima)
+            totals[some] = row_sums(np.exp(logits, out=buffer[: len(logits)]))
+        total = totals.sum(axis=0)
+        logs = np.log(total)
+    # Only a row that overflows or underflows pays for a shift.
+    unsafe = ~((total > 1 / SAFE_TOTAL) & (total < SAFE_TOTAL))
     if unsafe.any():
-        shifts = logits[unsafe].max(axis=1)
-        logs[unsafe] = shifts + np.log(row_sums(np.exp(logits[unsafe] - shifts[:, None])))
-    return logs
+        shifts = maxima[unsafe].max(axis=1)
+        logs[unsafe] = shifts + np.log(np.exp(blocks[:, unsafe] - shifts[:, None]).sum(axis=(0, 2)))
+    return logs, maxima
 
 
 def largest(values: np.ndarray, count: int) -> np.ndarray:
     """The columns of each row's `count` largest values, in no order."""
-    first = max(0, values.shape[1] - count)
-    return np.argpartition(values, first, axis=1)[:, first:]
+    rows, width = values.shape
+    first = max(0, width - count)
+    # Finding the threshold, then what reaches it, is four times as fast as argpartition.
+    threshold = np.partition(values, first, axis=1)[:, first, None]
+    places = np.flatnonzero(values >= threshold)
+    if len(places) == rows * (width - first) and not np.isnan(values.max()):
+        return places.reshape(rows, -1) % width
+    return np.argsort(-values, axis=1, kind="stable")[:, :count]  # there are ties
+
+
+def best_of_blocks(
+    blocks: np.ndarray,
+    fill: Callable[[slice], None],
+    vocabulary: int,
+    scores: np.ndarray,
+    count: int,
+    banned: list[int],
+) -> Continuations:
+    (sentences, beam), (members, _, groups) = scores.shape, blocks.shape
+    rows = np.arange(sentences)[:, None]
+    logs, maxima = summarize(blocks, fill)
+    offsets = scores - logs.reshape(sentences, beam)
+    for block, group in (divmod(token, groups) for token in banned):
+        blocks[block, :, group] = -np.inf
+        maxima[:, group] = blocks[:, :, group].max(axis=0)
+
+    maxima += offsets.reshape(-1, 1).astype(maxima.dtype)
+    owners, columns = np.divmod(largest(maxima.reshape(sentences, -1), count), groups)
+    places = (rows * beam + owners) * groups + columns
+    candidates = blocks.take(places[:, :, None] + np.arange(members) * blocks[0].size)
+    candidates = (candidates + offsets[rows, owners][:, :, None]).reshape(sentences, -1)
+
+    best = largest(candidates, min(count, beam * vocabulary))
+    totals, parents = candidates[rows, best], owners[rows, best // members]
+    tokens = np.minimum(best % members * groups + columns[rows, best // members], vocabulary - 1)
+    order = rows, np.lexsort((tokens, parents, -totals))  # ties as in the reference
+    return totals[order], parents[order], tokens[order]
 
 
 def best_continuations(
     logits: np.ndarray, scores: np.ndarray, count: int, banned: list[int]
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    sentences, beam, vocabulary = logits.shape
-    rows = np.arange(sentences)[:, None]
-    offsets = scores - log_totals(logits.reshape(-1, vocabulary)).reshape(sentences, beam)
-    logits[:, :, banned] = -np.inf
-
-    # Group g holds tokens g, g + groups, g + 2 groups ..., so the maximum runs over whole rows.
-    groups = min(vocabulary, 2 * math.isqrt(vocabulary))
-    whole = vocabulary // groups * groups
-    maxima = logits[:, :, :whole].reshape(sentences, beam, -1, groups).max(axis=2)
-    tail = maxima[:, :, : vocabulary - whole]
-    np.maximum(tail, logits[:, :, whole:], out=tail)
-
-    best_groups = largest((maxima + offsets[:, :, None]).reshape(sentences, -1), count)
-    owners, firsts = np.divmod(best_groups, groups)
-    members = firsts[:, :, None] + np.arange(0, vocabulary, groups)
-    places = ((rows * beam + owners) * vocabulary)[:, :, None] + members
-    candidates = logits.take(places, mode="clip") + offsets[rows, owners][:, :, None]
-    candidates[members >= vocabulary] = -np.inf
-
-    candidates = candidates.reshape(sentences, -1)
-    best = largest(candidates, min(count, beam * vocabulary))
-    totals, parents = candidates[rows, best], owners[rows, best // members.shape[2]]
-    tokens = np.minimum(members.reshape(sentences, -1)[rows, best], vocabulary - 1)
-    order = rows, np.lexsort((tokens, parents, -totals))  # ties as in the reference
-    return totals[order], parents[order], tokens[order]
+) -> Continuations:
+    vocabulary = logits.shape[-1]
+    blocks = in_blocks(logits.reshape(-1, vocabulary), -np.inf)
+    return best_of_blocks(blocks, lambda some: None, vocabulary, scores, count, banned)

@@ -5,10 +5,12 @@ At the sizes that a CPU trains, BLAS's own threads speed up only the products, a
 
 import contextvars
 import os
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from functools import cache
+from dataclasses import dataclass, field
+from functools import cache, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -45,18 +47,64 @@ def blas_threads(count: int) -> Iterator[None]:
         yield
 
 
+@dataclass
+class Crew:
+    """The threads of one map_in_threads, and its jobs."""
+
+    pool: ThreadPoolExecutor
+    size: int
+    jobs: list[Future[Any]] = field(default_factory=list)
+
+    def start(self, work: Callable[[], T]) -> Future[T]:
+        return self.pool.submit(contextvars.copy_context().run, work)
+
+    @property
+    def idle(self) -> int:
+        unfinished = sum(not job.done() for job in self.jobs)
+        return max(0, self.size - unfinished) if self.jobs else 0
+
+
+_crew: contextvars.ContextVar[Crew | None] = contextvars.ContextVar("crew", default=None)
+
+
 def map_in_threads(function: Callable[[Any], T], items: Sequence[Any], threads: int) -> list[T]:
     """function of each item, in order, under the caller's table of pieces."""
     workers = max(1, min(threads, len(items)))
     with blas_threads(max(1, threads // workers)):
         if workers == 1:
             return [function(item) for item in items]
-        pool = ThreadPoolExecutor(workers)
+        crew = Crew(ThreadPoolExecutor(workers), workers)
+        token = _crew.set(crew)
         try:
-            jobs = [pool.submit(contextvars.copy_context().run, function, item) for item in items]
-            return [job.result() for job in jobs]
+            crew.jobs = [crew.start(partial(function, item)) for item in items]
+            return [job.result() for job in crew.jobs]
         finally:
-            pool.shutdown(cancel_futures=True)
+            _crew.reset(token)
+            crew.pool.shutdown(cancel_futures=True)
+
+
+def map_with_help(function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
+    """function of each item, in order. Inside map_in_threads, threads with nothing left join in.
+
+    Cores differ in speed and batches in cost, so one thread always finishes first.
+    """
+    waiting, results = deque(enumerate(items)), {}
+
+    def work() -> None:
+        while True:
+            try:
+                index, item = waiting.popleft()
+            except IndexError:
+                return
+            results[index] = function(item)
+
+    crew = _crew.get()
+    helpers = [crew.start(work) for _ in range(min(crew.idle, len(items) - 1))] if crew else []
+    work()
+    for helper in helpers:
+        if not helper.cancel():
+            helper.result()
+    return [results[index] for index in range(len(items))]
 
 
 class Team:

@@ -1,0 +1,57 @@
+"""Same result as search.beam.beam_search, whose loop it runs, with the output projection put off.
+
+The decoder hands over its last states in place of logits. Each block of logits is then made just
+as the choice of continuations needs it, and does not have to come back from memory.
+"""
+
+import numpy as np
+
+from minitransformer import pieces
+from minitransformer.kernels.cpu.cache import RUN_ROWS, InPlaceDecoder, runs
+from minitransformer.kernels.cpu.continuations import Continuations, best_of_blocks, in_blocks
+from minitransformer.kernels.cpu.threads import map_with_help
+from minitransformer.search.cache import Decoder
+
+
+class LateLogits:
+    def __init__(self, decoder: InPlaceDecoder) -> None:
+        self.step, self.select = decoder.advance, decoder.select
+        table = decoder.model.embedding.table.data
+        self.vocabulary, self.weights = len(table), in_blocks(table.T, 0)
+
+    def best_continuations(
+        self, states: np.ndarray, scores: np.ndarray, count: int, banned: list[int]
+    ) -> Continuations:
+        parts = map_with_help(
+            lambda run: self._best_of_run(states[run], scores[run], count, banned),
+            runs(len(scores), scores.size, RUN_ROWS),
+        )
+        totals, parents, tokens = map(np.concatenate, zip(*parts, strict=True))
+        return totals, parents, tokens
+
+    def _best_of_run(
+        self, states: np.ndarray, scores: np.ndarray, count: int, banned: list[int]
+    ) -> Continuations:
+        x, (members, _, groups) = states.reshape(scores.size, -1), self.weights.shape
+        blocks = np.empty((members, len(x), groups), x.dtype)
+
+        def project(some: slice) -> None:
+            np.matmul(x, self.weights[some], out=blocks[some])
+            if some.stop >= members:
+                blocks[-1, :, self.vocabulary - (members - 1) * groups :] = -np.inf
+
+        return best_of_blocks(blocks, project, self.vocabulary, scores, count, banned)
+
+
+def beam_search(decoder: Decoder, limits: np.ndarray, beam: int, alpha: float) -> list[list[int]]:
+    search = pieces.REFERENCES["beam_search"]
+    if not isinstance(decoder, InPlaceDecoder):
+        return search(decoder, limits, beam, alpha)
+    late = LateLogits(decoder)
+    with pieces.using({**pieces.stand_ins(), "best_continuations": late.best_continuations}):
+        return search(late, limits, beam, alpha)
+
+
+def searches_in_runs(table: pieces.Table) -> bool:
+    """Whether beam search, under this table, never holds the logits of a whole batch."""
+    return table.get("beam_search") is beam_search and table.get("start_decoding") is InPlaceDecoder
