@@ -74,12 +74,14 @@ class Settings(ModelConfig):
         return replace(self, **{key: parse(key, value) for key, value in changes.items()})
 
 
+KINDS = get_type_hints(Settings)
+
+
 def parse(key: str, value: Any) -> Any:
-    kinds = get_type_hints(Settings)
-    if key not in kinds:
-        nearest = difflib.get_close_matches(key.lower(), kinds, n=1, cutoff=0)[0]
+    if key not in KINDS:
+        nearest = difflib.get_close_matches(key.lower(), KINDS, n=1, cutoff=0)[0]
         raise UserError(f"There is no setting {key!r}. Did you mean {nearest!r}?")
-    kind, text = kinds[key], str(value).strip().lower()
+    kind, text = KINDS[key], str(value).strip().lower()
     if choices := (TRUTHS if kind is bool else {name: name for name in get_args(kind)}):
         if text not in choices:
             raise UserError(f"{key}={value}: choose one of {', '.join(choices)}.")
