@@ -8,7 +8,7 @@ import pytest
 
 from minitransformer import nn, ops, optim, pieces
 from minitransformer.autograd import Tensor, no_grad
-from minitransformer.kernels.cpu import KERNELS, adam, cache, continuations, loss
+from minitransformer.kernels.cpu import KERNELS, adam, cache, continuations, exponential, loss
 from minitransformer.nn import attention, embedding, layers
 from minitransformer.nn.layout import START
 from minitransformer.randomness import Key
@@ -98,10 +98,11 @@ def add_and_norm(rng, dtype):
 
 
 def output_loss(rng, dtype):
-    # Several blocks; then logits in the hundreds, whose exponentials need the shift.
-    for tokens, scale, smoothing in ((1, 1, 0.0), (loss.BLOCK_ROWS * 2 + 1, 1, 0.1), (9, 8, 0.2)):
-        targets = {"labels": rng.integers(0, 11, tokens), "smoothing": smoothing}
-        shapes = (tokens, 6), (11, 6)
+    # Several blocks each way; then logits in the hundreds, whose exponentials need the shift.
+    many = (loss.BLOCK_ROWS * 2 + 1, loss.TABLE_ROWS + 3, 1, 0.1)
+    for tokens, vocabulary, scale, smoothing in ((1, 11, 1, 0.0), many, (9, 11, 8, 0.2)):
+        targets = {"labels": rng.integers(0, vocabulary, tokens), "smoothing": smoothing}
+        shapes = (tokens, 6), (vocabulary, 6)
         yield from differentiate(embedding.output_loss, rng, dtype, *shapes, scale=scale, **targets)
         with no_grad():
             inputs = (Tensor(frozen(rng, dtype, *shape), requires_grad=True) for shape in shapes)
@@ -205,6 +206,13 @@ def test_a_tuned_piece_matches_its_reference(name, dtype, tolerance):
     for found, expected in zip(tuned, reference, strict=True):
         assert (found.shape, found.dtype) == (expected.shape, expected.dtype)
         assert abs(found - expected).max() <= tolerance * max(1, abs(expected).max())
+
+
+@pytest.mark.parametrize("name", ["output_loss", "best_continuations", "beam_search"])
+def test_so_it_does_in_the_base_that_this_processor_does_not_use(name, monkeypatch):
+    monkeypatch.setattr(exponential, "IN_BASE_2", not exponential.IN_BASE_2)
+
+    test_a_tuned_piece_matches_its_reference(name, np.float64, 1e-11)
 
 
 @pytest.mark.parametrize("name", TUNED)

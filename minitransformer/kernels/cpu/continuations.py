@@ -2,13 +2,15 @@
 
 The logits come in blocks of columns, each exponentiated and summed while it is in the cache. A
 group is the same column of every block. A sentence's best `count` continuations can only lie in
-the `count` groups with the highest maxima, so only those are looked at again.
+the `count` groups with the highest maxima, so only those are looked at again. Blocks hold the
+logits times the factor of exponential().
 """
 
 from collections.abc import Callable
 
 import numpy as np
 
+from minitransformer.kernels.cpu.exponential import exponential
 from minitransformer.kernels.cpu.sums import row_sums
 
 GROUPS = 256
@@ -19,15 +21,15 @@ Continuations = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 def in_blocks(matrix: np.ndarray, padding: float) -> np.ndarray:
-    """(N, V) -> (blocks, N, groups), with the last block padded."""
-    rows, vocabulary = matrix.shape
+    """(N, V) -> (blocks, N, groups), times the factor, with the last block padded."""
+    (rows, vocabulary), (_, factor) = matrix.shape, exponential()
     count = -(-vocabulary // GROUPS)
     groups = -(-vocabulary // count)
     blocks = np.empty((count, rows, groups), matrix.dtype)
     blocks[-1] = padding
     for index, block in enumerate(blocks):
         columns = matrix[:, index * groups : (index + 1) * groups]
-        block[:, : columns.shape[1]] = columns
+        np.multiply(columns, factor, out=block[:, : columns.shape[1]])
     return blocks
 
 
@@ -36,7 +38,7 @@ def summarize(blocks: np.ndarray, fill: Callable[[slice], None]) -> tuple[np.nda
 
     fill(some) is called just before blocks[some] is read.
     """
-    _, rows, groups = blocks.shape
+    (_, rows, groups), (power, factor) = blocks.shape, exponential()
     size = max(1, BLOCK_ELEMENTS // (rows * groups))
     buffer, totals = np.empty_like(blocks[:size]), np.empty_like(blocks[:, :, 0])
     maxima = np.full_like(blocks[0], -np.inf)
@@ -45,14 +47,15 @@ def summarize(blocks: np.ndarray, fill: Callable[[slice], None]) -> tuple[np.nda
             fill(some := slice(start, start + size))
             logits = blocks[some]
             np.maximum(maxima, logits[0] if size == 1 else logits.max(axis=0), out=maxima)
-            totals[some] = row_sums(np.exp(logits, out=buffer[: len(logits)]))
+            totals[some] = row_sums(power(logits, out=buffer[: len(logits)]))
         total = totals.sum(axis=0)
         logs = np.log(total)
     # Only a row that overflows or underflows pays for a shift.
     unsafe = ~((total > 1 / SAFE_TOTAL) & (total < SAFE_TOTAL))
     if unsafe.any():
         shifts = maxima[unsafe].max(axis=1)
-        logs[unsafe] = shifts + np.log(np.exp(blocks[:, unsafe] - shifts[:, None]).sum(axis=(0, 2)))
+        shifted = power(blocks[:, unsafe] - shifts[:, None])
+        logs[unsafe] = shifts / factor + np.log(shifted.sum(axis=(0, 2)))
     return logs, maxima
 
 
@@ -79,7 +82,8 @@ def best_of_blocks(
     (sentences, beam), (members, _, groups) = scores.shape, blocks.shape
     rows = np.arange(sentences)[:, None]
     logs, maxima = summarize(blocks, fill)
-    offsets = scores - logs.reshape(sentences, beam)
+    _, factor = exponential()
+    offsets = (scores - logs.reshape(sentences, beam)) * factor
     for block, group in (divmod(token, groups) for token in banned):
         blocks[block, :, group] = -np.inf
         maxima[:, group] = blocks[:, :, group].max(axis=0)
@@ -94,7 +98,7 @@ def best_of_blocks(
     totals, parents = candidates[rows, best], owners[rows, best // members]
     tokens = np.minimum(best % members * groups + columns[rows, best // members], vocabulary - 1)
     order = rows, np.lexsort((tokens, parents, -totals))  # ties as in the reference
-    return totals[order], parents[order], tokens[order]
+    return totals[order] / factor, parents[order], tokens[order]
 
 
 def best_continuations(
