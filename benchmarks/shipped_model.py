@@ -1,11 +1,10 @@
 """Score the shipped model on Multi30k as sacreBLEU does, and as the published results do.
 
-    python benchmarks/shipped_model.py [--replace-with RUN]
-
-Needs the `oracles` extra, for the Moses tokenizer.
+python benchmarks/shipped_model.py [--tune-search] [--replace-with RUN]
 """
 
 import argparse
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -14,9 +13,12 @@ from sacremoses import MosesPunctNormalizer, MosesTokenizer
 
 from minitransformer import Translator
 from minitransformer.data.corpora import open_corpus
+from minitransformer.data.corpus import Corpus
 from minitransformer.runs.folder import SHIPPED_MODEL, WEIGHTS, read_config, write_config
 from minitransformer.runs.storage import read_arrays, write_arrays
 from minitransformer.search.scoring import score
+
+BEAMS, ALPHAS = (4, 5, 10), (0.6, 1.0, 1.5)  # an alpha of 2 is slow, and loses three points
 
 
 def ship(run: Path) -> None:
@@ -38,15 +40,32 @@ def lowercased_tokenized_bleu(outputs: list[str], references: list[str]) -> floa
     return metric.corpus_score(prepared(outputs), [prepared(references)]).score
 
 
+def best_search(translator: Translator, corpus: Corpus) -> tuple[int, float]:
+    """The beam and alpha that score best on validation, by the published measure."""
+    sources, references = map(list, zip(*corpus.pairs("val"), strict=True))
+    scores = {}
+    for beam, alpha in product(BEAMS, ALPHAS):
+        outputs = translator.translate(sources, beam=beam, alpha=alpha)
+        scores[beam, alpha] = lowercased_tokenized_bleu(outputs, references)
+        print(f"beam {beam}, alpha {alpha}: {scores[beam, alpha]:.2f} on validation", flush=True)
+    return max(scores, key=scores.__getitem__)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--replace-with", type=Path, metavar="RUN")
-    if run := parser.parse_args().replace_with:
-        ship(run)
+    parser.add_argument("--tune-search", action="store_true", help="choose the beam and alpha")
+    arguments = parser.parse_args()
+    if arguments.replace_with:
+        ship(arguments.replace_with)
     translator, corpus = Translator.load(), open_corpus("multi30k")
+    beam, alpha = translator.settings.beam, translator.settings.alpha
+    if arguments.tune_search:
+        beam, alpha = best_search(translator, corpus)
+    print(f"With beam {beam} and alpha {alpha}:\n")
     for split in ("val", "test"):
         sources, references = map(list, zip(*corpus.pairs(split), strict=True))
-        outputs = translator.translate(sources)
+        outputs = translator.translate(sources, beam=beam, alpha=alpha)
         print(score(outputs, references, corpus.split_name(split)))
         print(f"lowercased, Moses-tokenized {lowercased_tokenized_bleu(outputs, references):.2f}\n")
 
