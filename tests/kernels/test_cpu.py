@@ -157,7 +157,8 @@ def decoding_in_runs(rng, dtype):
 
 def beam_search(rng, dtype):
     """Several runs, a last block of logits that is not full, and a beam wider than a vocabulary."""
-    for vocabulary, sentences, width in ((2 * continuations.GROUPS + 5, 150, 3), (6, 4, 9)):
+    large = 2 * continuations.GROUPS + 5, cache.RUN_ROWS // 2, 3
+    for vocabulary, sentences, width in (large, (6, 4, 9)):
         model = nn.Transformer(replace(CONFIG, vocab_size=vocabulary))
         randomized(model, rng, dtype)
         lengths = rng.integers(1, 6, sentences)
@@ -211,6 +212,13 @@ def test_a_tuned_piece_matches_its_reference(name, dtype, tolerance):
 @pytest.mark.parametrize("name", ["output_loss", "best_continuations", "beam_search"])
 def test_so_it_does_in_the_base_that_this_processor_does_not_use(name, monkeypatch):
     monkeypatch.setattr(exponential, "IN_BASE_2", not exponential.IN_BASE_2)
+
+    test_a_tuned_piece_matches_its_reference(name, np.float64, 1e-11)
+
+
+@pytest.mark.parametrize("name", ["best_continuations", "beam_search"])
+def test_so_it_does_when_the_logits_come_a_block_at_a_time(name, monkeypatch):
+    monkeypatch.setattr(continuations, "BLOCK_ELEMENTS", 1)
 
     test_a_tuned_piece_matches_its_reference(name, np.float64, 1e-11)
 

@@ -21,7 +21,7 @@ from minitransformer.nn import Layout, MultiHeadAttention, Noise, Tokens, Transf
 from minitransformer.nn.transformer import encode
 from minitransformer.ops.softmax import FORBIDDEN
 
-RUN_ROWS = 400
+RUN_ROWS = 800  # fewer would stay in a nearer cache, but lose more than that to Python
 RUN_SOURCE_TOKENS = 1000
 SAFE_TOTAL = 1e30  # far enough from overflow and underflow for the product that follows
 
@@ -37,11 +37,13 @@ class View:
     """What some sentences may read of a table."""
 
     rows: np.ndarray  # (B, S)
-    penalty: np.ndarray  # (B, 1, K, S), added to the scores
+    penalty: np.ndarray  # (B, H, K, S), added to the scores
 
     @staticmethod
-    def of(rows: np.ndarray, sees: np.ndarray, dtype: np.dtype) -> "View":
-        return View(rows, ~sees[:, None] * dtype.type(FORBIDDEN))
+    def of(rows: np.ndarray, sees: np.ndarray, model: Transformer) -> "View":
+        penalty = ~sees[:, None] * model.embedding.table.dtype.type(FORBIDDEN)
+        # Spelled out once for all layers, because broadcasting along short rows is slow.
+        return View(np.ascontiguousarray(rows), penalty.repeat(model.config.heads, axis=1))
 
 
 class CachedAttention:
@@ -92,7 +94,7 @@ def softmax(scores: np.ndarray) -> np.ndarray:
     if not (totals.min() > 1 / SAFE_TOTAL and totals.max() < SAFE_TOTAL):
         np.exp(flat - flat.max(axis=1, keepdims=True), out=weights)
         totals = row_sums(weights)
-    weights *= (1 / totals)[:, None]
+    weights *= (1 / totals).repeat(flat.shape[1]).reshape(flat.shape)
     return weights.reshape(scores.shape)
 
 
@@ -129,12 +131,11 @@ class InPlaceDecoder:
 
     def _advance_run(self, run: slice, tokens: np.ndarray, new_rows: np.ndarray) -> np.ndarray:
         model, noise, past = self.model, Noise(), self.ancestry
-        dtype = model.embedding.table.dtype
         width, lengths = past.lengths[run].max(), self.source_lengths[run]
-        prefix = View.of(past.rows[run, :width], past.sees[run, :, :width], dtype)
+        prefix = View.of(past.rows[run, :width], past.sees[run, :, :width], model)
         real = np.arange(lengths.max()) < lengths[:, None, None]
         real = real.repeat(tokens.shape[1], axis=1)
-        source = View.of(self.source_rows[run, : lengths.max()], real, dtype)
+        source = View.of(self.source_rows[run, : lengths.max()], real, model)
 
         positions = np.full(tokens.size, self.length, np.int32)
         x = model.embedding(tokens.ravel().astype(np.int32), positions, noise)

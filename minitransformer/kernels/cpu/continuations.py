@@ -13,8 +13,8 @@ import numpy as np
 from minitransformer.kernels.cpu.exponential import exponential
 from minitransformer.kernels.cpu.sums import row_sums
 
-GROUPS = 256
-BLOCK_ELEMENTS = 1 << 17
+GROUPS = 512
+BLOCK_ELEMENTS = 1 << 21
 SAFE_TOTAL = 1e30
 
 Continuations = tuple[np.ndarray, np.ndarray, np.ndarray]
@@ -46,7 +46,7 @@ def summarize(blocks: np.ndarray, fill: Callable[[slice], None]) -> tuple[np.nda
         for start in range(0, len(blocks), size):
             fill(some := slice(start, start + size))
             logits = blocks[some]
-            np.maximum(maxima, logits[0] if size == 1 else logits.max(axis=0), out=maxima)
+            np.maximum(maxima, logits.max(axis=0), out=maxima)
             totals[some] = row_sums(power(logits, out=buffer[: len(logits)]))
         total = totals.sum(axis=0)
         logs = np.log(total)

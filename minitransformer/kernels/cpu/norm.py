@@ -7,6 +7,7 @@ corrections. Row statistics are matrix-vector products, with the gain folded int
 import numpy as np
 
 from minitransformer.autograd import Backward, op
+from minitransformer.autograd.tensor import is_recording
 from minitransformer.kernels.cpu.sums import column_sums, row_means
 from minitransformer.ops import keep_mask
 from minitransformer.ops.layer_norm import EPSILON
@@ -20,7 +21,7 @@ def normalize_in_place(
     x_hat -= row_means(x_hat)[:, None]
     inv_std = (1 / np.sqrt(np.vecdot(x_hat, x_hat) / width + eps))[:, None]
     x_hat *= inv_std
-    y = x_hat * gain
+    y = np.multiply(x_hat, gain, out=None if is_recording() else x_hat)  # only backward needs x_hat
     y += bias
 
     def backward(dy: np.ndarray) -> tuple[np.ndarray, ...]:
