@@ -2,7 +2,7 @@
 
 Each layer keeps one table of keys and values, a row for each token, and a sentence is a list of
 its rows. A large batch, which spreads the cost of its last few sentences, goes through the layers
-in runs that are small enough for the processor's cache, each padded only to its own longest list.
+in runs of a few hundred sentences, each padded only to its own longest list.
 """
 
 import math

@@ -1,8 +1,8 @@
 """Same result as nn.embedding.output_loss, without ever holding all (N, V) logits.
 
 A block of rows is projected, exponentiated in place and turned into its gradients, all in one
-buffer. The targets are never made dense, and the division by each row's total is
-applied to the (N, D) operands instead of the block.
+buffer. The targets are never made dense, and the division by each row's total is applied to the
+(N, D) operands instead of the block.
 """
 
 import math
