@@ -35,7 +35,7 @@ def init(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
 
     added = workspace.init(folder.expanduser())
     print(f"Added {len(added)} files to {folder}, and changed none that were there.")
-    note("Go to that folder, then: jupyter lab chapters")
+    note("Go to that folder, then: jupyter lab")
 
 
 @app.command()
