@@ -20,7 +20,7 @@ from minitransformer.kernels.devices import CPU
 from minitransformer.nn import Transformer
 from minitransformer.optim import learning_rate
 from minitransformer.runs.presets import preset_settings
-from minitransformer.training.plan import prepare_for
+from minitransformer.training.planning.plan import prepare_for
 from minitransformer.training.steppers import choose_stepper
 
 SMALL_BATCH, SMALL_STEPS, SHORT_WARMUP = 256, 10, 400

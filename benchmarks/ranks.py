@@ -24,8 +24,8 @@ from minitransformer.kernels.devices import CPU
 from minitransformer.nn import Transformer
 from minitransformer.runs.presets import PRESETS
 from minitransformer.runs.settings import Settings
-from minitransformer.training.parallel import agree, shared_step
-from minitransformer.training.ranks import world
+from minitransformer.training.parallel.ranks import world
+from minitransformer.training.step import train_step
 from minitransformer.training.steppers import choose_stepper
 
 CASES = {"1 rank": (1, 1), "2 ranks": (2, 1), "1 rank, 2 threads": (1, 2)}
@@ -45,13 +45,13 @@ def measure(settings: Settings, seconds: float) -> None:
     with ranks.together(), blas_threads(settings.threads):
         stepper = choose_stepper(Transformer(settings.model), settings, 0, CPU, CPU.table())
         batches = [batch(settings, step) for step in range(3)]
-        shared_step(stepper, ranks, batches[0], 1, 1e-4)
+        train_step(stepper, batches[0], 1, 1e-4, ranks)
         began, elapsed, steps, tokens = time.perf_counter(), 0.0, 0, 0
         while elapsed < seconds:
             pairs = batches[steps % len(batches)]
-            shared_step(stepper, ranks, pairs, steps + 2, 1e-4)
+            train_step(stepper, pairs, steps + 2, 1e-4, ranks)
             steps, tokens = steps + 1, tokens + pairs.target_tokens
-            elapsed, _ = agree(ranks, time.perf_counter() - began, stop=False)
+            elapsed, _ = ranks.agree(time.perf_counter() - began, stop=False)
         print(tokens / elapsed, steps)
         stepper.close()
 

@@ -25,8 +25,8 @@ from minitransformer.messages import UserError
 from minitransformer.runs.folder import RunConfig, read_config
 from minitransformer.runs.presets import PRESETS
 from minitransformer.training.checkpoints import Checkpoints
-from minitransformer.training.metrics import read_metrics
-from minitransformer.training.plan import prepare_for
+from minitransformer.training.planning.plan import prepare_for
+from minitransformer.training.reporting.metrics import read_metrics
 
 FORMAT_VERSION = 1
 RECORD = Path(__file__).parents[1] / "minitransformer" / "course" / "wmt_run.json"

@@ -55,7 +55,7 @@ def start(contender: str, settings: Settings) -> None:
         twin.compile_by_layer()
 
     def torch_step(pairs: Pairs) -> None:
-        for part in pairs.deal(math.ceil(pairs.padded_tokens / PEER_MICRO_TOKENS)):
+        for part in pairs.split(math.ceil(pairs.padded_tokens / PEER_MICRO_TOKENS)):
             (twin(padded_batch(part)) / pairs.target_tokens).backward()
         adam.step()
         adam.zero_grad()

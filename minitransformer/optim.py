@@ -38,6 +38,14 @@ def adam_update(
     weights -= rate * mean_hat / (array_module(weights).sqrt(square_hat) + eps)
 
 
+@piece
+def clip_norm(gradient: Array, limit: float) -> Array:
+    """The gradient, scaled down to the norm `limit` if it is longer. Not in the paper."""
+    xp = array_module(gradient)
+    norm = xp.sqrt((gradient * gradient).sum())
+    return gradient * (limit / xp.maximum(norm, limit))  # no `if`, which would wait for a GPU
+
+
 class Adam:
     """Adam with the paper's constants, over the flat arrays that Module.flatten() returns."""
 

@@ -74,4 +74,6 @@ def trained(counting, tmp_path_factory):
 @pytest.fixture
 def no_curves(monkeypatch):
     """Drawing curves.png costs more than the whole of a toy run."""
-    monkeypatch.setattr("minitransformer.training.metrics.Metrics.draw", lambda self: None)
+    monkeypatch.setattr(
+        "minitransformer.training.reporting.metrics.Metrics.draw", lambda self: None
+    )

@@ -9,8 +9,8 @@ from pathlib import Path
 import minitransformer
 
 PACKAGE = Path(minitransformer.__file__).parent
-ORDER = "backend messages pieces randomness autograd ops nn optim data search kernels runs"
-ORDER = f"{ORDER} inference training experiments course doctor cli __main__".split()
+ORDER = "aliases backend messages files pieces randomness autograd ops nn optim data search"
+ORDER = f"{ORDER} kernels runs inference training experiments course doctor cli __main__".split()
 CORE = {"autograd", "ops", "nn", "optim", "search"}
 
 

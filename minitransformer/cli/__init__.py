@@ -36,7 +36,7 @@ def main() -> None:
     try:
         sys.exit(app(prog_name="minitransformer", standalone_mode=False))
     except UsageError as error:
-        from minitransformer.training.ranks import leave_the_message_to_rank_0
+        from minitransformer.training.parallel.ranks import leave_the_message_to_rank_0
 
         leave_the_message_to_rank_0(2)
         message = error.format_message()

@@ -6,12 +6,16 @@ from typing import Annotated
 import typer
 
 Model = Annotated[
-    Path | None, typer.Argument(help="A run folder. Without it, the shipped EN-DE model.")
+    str | None, typer.Argument(help="A run folder, or `shipped` (the default), the EN-DE model.")
 ]
 Device = Annotated[str, typer.Option(metavar="auto|cpu|cuda", help="Where to compute.")]
 Encoding = Annotated[str, typer.Option(metavar="NAME", help="Of the text read, such as cp1252.")]
 Beam = Annotated[int | None, typer.Option(metavar="N", help="Beam size; 1 is greedy. Usually 4.")]
 Alpha = Annotated[float | None, typer.Option(metavar="A", help="Length penalty. Usually 0.6.")]
 Use = Annotated[
-    Path | None, typer.Option(metavar="FILE|DIR", help="Run your exercises' pieces in our place.")
+    list[Path] | None,
+    typer.Option(metavar="FILE|DIR", help="Your code: pieces to run in our place, or a model."),
+]
+TrustCode = Annotated[
+    bool, typer.Option("--trust-code", help="Run the code that the model's folder keeps.")
 ]

@@ -43,9 +43,9 @@ def train(
     """Train a translator, and score it on the test split."""
     from minitransformer.course.own import using_files
     from minitransformer.training import run
-    from minitransformer.training.display import sample_lines
     from minitransformer.training.interruption import Interrupted
-    from minitransformer.training.ranks import world
+    from minitransformer.training.parallel.ranks import world
+    from minitransformer.training.reporting.display import sample_lines
 
     ranks = world()
     try:

@@ -108,8 +108,10 @@ def listing(title: str, names: list[str]) -> str:
 
 
 @contextmanager
-def using_files(path: Path | None) -> Iterator[Table | None]:
+def using_files(path: Path | list[Path] | None) -> Iterator[Table | None]:
     """The table of a learner's started pieces, with notes on what was taken and what ran."""
+    if isinstance(path, list):
+        path = path[-1]
     if path is None:
         yield None
         return

@@ -44,9 +44,11 @@ class Pairs:
     def padded_tokens(self) -> int:
         return len(self) * max(map(len, self.sources + self.targets), default=0)
 
-    def deal(self, hands: int) -> list["Pairs"]:
-        """Parts of nearly equal size, dealt like cards. Some are empty if the pairs are few."""
-        return [Pairs(self.sources[i::hands], self.targets[i::hands]) for i in range(hands)]
+    def split(self, parts: int) -> list["Pairs"]:
+        """Parts of nearly equal size, by taking turns. Some are empty if the pairs are few."""
+        return [Pairs(self.sources[i::parts], self.targets[i::parts]) for i in range(parts)]
+
+    deal = split  # its released name
 
 
 class Batches:

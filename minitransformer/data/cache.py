@@ -3,11 +3,11 @@
 import hashlib
 import json
 import os
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from minitransformer.files import CannotWrite, write_atomically
 from minitransformer.messages import UserError
 
 # Smaller files are hashed every time, which no trick with time stamps can fool.
@@ -25,29 +25,12 @@ def writing_to_cache() -> Iterator[None]:
     """Turn a full disk or a read-only cache into a message."""
     try:
         yield
-    except OSError as error:
+    except (OSError, CannotWrite) as error:
+        reason = getattr(error.__cause__ or error, "strerror", None) or error
         raise UserError(
-            f"Cannot write to the cache {cache_folder()}: {error.strerror or error}. "
+            f"Cannot write to the cache {cache_folder()}: {reason}. "
             "Make room, or set MINITRANSFORMER_CACHE to another folder."
         ) from None
-
-
-def write_whole(path: Path, content: bytes) -> None:
-    """Into the cache, where several processes may write the same file at once."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    write_by_way_of(path.with_name(f"{uuid.uuid4().hex}.partial"), path, content)
-
-
-def write_by_way_of(aside: Path, path: Path, content: bytes) -> None:
-    """Write aside, sync, then rename, so that a crash leaves the old file or the new one."""
-    try:
-        with aside.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        aside.replace(path)
-    finally:
-        aside.unlink(missing_ok=True)
 
 
 def key_of(*parts: object) -> str:
@@ -68,8 +51,9 @@ def digest_of(path: Path, algorithm: str = "sha256") -> str:
         digest = hash_file(path, algorithm)
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror or error}.") from None
-    with suppress(OSError):  # Without a cache it is only slower.
-        write_whole(remembered, digest.encode("ascii"))
+    with suppress(OSError, CannotWrite):  # Without a cache it is only slower.
+        remembered.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(remembered, digest.encode("ascii"))
     return digest
 
 

@@ -14,13 +14,14 @@ from itertools import chain, islice
 from pathlib import Path
 
 from minitransformer.data import store
-from minitransformer.data.cache import cache_folder, key_of, write_whole, writing_to_cache
+from minitransformer.data.cache import cache_folder, key_of, writing_to_cache
 from minitransformer.data.cleaning import TOO_LONG, Cleaning, describe_dropped
 from minitransformer.data.corpus import SPLITS, Corpus
 from minitransformer.data.sentences import Sentences
 from minitransformer.data.store import Prepared
 from minitransformer.data.text import Pair
 from minitransformer.data.tokenizer import END, Tokenizer, train_tokenizer
+from minitransformer.files import write_atomically
 from minitransformer.messages import UserError, note
 
 __all__ = ["Prepared", "prepare"]
@@ -71,7 +72,8 @@ def prepare(
     if tokenizer is None:
         tokenizer = _learn_vocabulary(corpus, cleaning, vocab_size)
         with writing_to_cache():
-            write_whole(vocabulary, tokenizer.model)
+            vocabulary.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(vocabulary, tokenizer.model)
 
     folder = folder_for(tokenizer)
     dropped: Counter[str] = Counter()

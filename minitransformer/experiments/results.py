@@ -8,8 +8,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from minitransformer.files import write_atomically
 from minitransformer.messages import UserError
-from minitransformer.runs.storage import DamagedFile, write_atomically
+from minitransformer.runs.storage import DamagedFile
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

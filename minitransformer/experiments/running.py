@@ -8,9 +8,9 @@ from minitransformer.experiments.results import Results, experiment_named, read_
 from minitransformer.experiments.study import Study
 from minitransformer.kernels.devices import open_device
 from minitransformer.messages import UserError, note
-from minitransformer.training.claim import RUNS
-from minitransformer.training.plan import DEFAULT_ENCODING, DEFAULT_LANGS
-from minitransformer.training.ranks import launched_as
+from minitransformer.training.parallel.ranks import launched_as
+from minitransformer.training.planning.claim import RUNS
+from minitransformer.training.planning.plan import DEFAULT_ENCODING, DEFAULT_LANGS
 
 RECORDED = Path(__file__).parent / "recorded"
 STUDY = "study.json"

@@ -23,8 +23,8 @@ from minitransformer.messages import UserError, note
 from minitransformer.runs.architecture import TRANSFORMER, Architecture
 from minitransformer.training.interruption import Interrupted
 from minitransformer.training.loop import Loop
-from minitransformer.training.plan import Request
-from minitransformer.training.ranks import Ranks
+from minitransformer.training.parallel.ranks import Ranks
+from minitransformer.training.planning.plan import Request
 from minitransformer.training.run import fit
 
 

@@ -6,10 +6,10 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from minitransformer.files import write_atomically
 from minitransformer.inference.attention_maps import attention_maps
 from minitransformer.inference.translator import Translator
 from minitransformer.messages import UserError, note
-from minitransformer.runs.storage import write_atomically
 
 SUFFIXES = (".png", ".pdf", ".svg")
 

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
+from minitransformer.files import write_atomically
 from minitransformer.inference.attention_figure import (
     HEADINGS,
     MAX_TOKENS,
@@ -22,7 +23,6 @@ from minitransformer.inference.attention_figure import (
 )
 from minitransformer.inference.attention_maps import AttentionMaps
 from minitransformer.messages import UserError
-from minitransformer.runs.storage import write_atomically
 
 MAX_CELLS = 200_000  # in all tables together, which bounds the size of the notebook
 SHADE = "30,125,220"  # a blue on which both black and white text can be read

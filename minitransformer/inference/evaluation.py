@@ -7,7 +7,7 @@ from minitransformer.data.corpora import open_corpus
 from minitransformer.data.text import Pair, read_parallel
 from minitransformer.inference.translator import Translator
 from minitransformer.messages import UserError, note
-from minitransformer.runs.folder import SHIPPED_MODEL, read_config
+from minitransformer.runs.folder import model_folder, read_config
 from minitransformer.search.scoring import Scores, score, with_paper_bleu
 
 
@@ -44,7 +44,7 @@ def evaluate(
 
     langs defaults to the model's own languages.
     """
-    folder = SHIPPED_MODEL if model is None else Path(model).expanduser()
+    folder = model_folder(model)
     if split not in ("test", "val"):
         raise UserError(f"--split {split}: choose test or val.")
     if data is not None and source is None and reference is None:

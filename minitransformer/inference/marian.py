@@ -12,11 +12,11 @@ import numpy as np
 import safetensors.numpy
 
 from minitransformer.data.tokenizer import END, UNKNOWN
+from minitransformer.files import write_atomically
 from minitransformer.messages import UserError
 from minitransformer.nn import DecoderLayer, Linear, MultiHeadAttention, Residual, Transformer
-from minitransformer.runs.folder import SHIPPED_MODEL, read_config, read_model
+from minitransformer.runs.folder import model_folder, read_config, read_model
 from minitransformer.runs.settings import Settings
-from minitransformer.runs.storage import write_atomically
 
 CARD = "README.md"
 PAD_LOGIT = -1e4  # gives <pad> no probability, and still fits in 16 bits
@@ -25,7 +25,7 @@ USUAL_LENGTH = 15  # of an output, in tokens
 
 def export(model: str | Path | None = None, *, out: str | Path) -> Path:
     """Write a run folder, or else the shipped model, into the new or empty folder `out`."""
-    folder = SHIPPED_MODEL if model is None else Path(model).expanduser()
+    folder = model_folder(model)
     out = Path(out).expanduser()
     config, tokenizer = read_config(folder)
     check_fits(config.settings)

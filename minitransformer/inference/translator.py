@@ -12,13 +12,13 @@ from minitransformer.autograd import no_grad
 from minitransformer.data.batches import token_batches
 from minitransformer.data.tokenizer import END, Tokenizer, encode_cropped
 from minitransformer.inference.chunks import arriving_chunks
+from minitransformer.inference.loading import load_run
 from minitransformer.kernels.cpu.beam import searches_in_runs
 from minitransformer.kernels.cpu.threads import core_count, map_in_threads
-from minitransformer.kernels.devices import Device, open_device
+from minitransformer.kernels.devices import Device
 from minitransformer.nn import Tokens, Transformer
 from minitransformer.pieces import Table
 from minitransformer.runs.architecture import TRANSFORMER, Architecture
-from minitransformer.runs.folder import SHIPPED_MODEL, read_config, read_model
 from minitransformer.runs.settings import Settings
 from minitransformer.search import beam_search, greedy_search, start_decoding
 
@@ -48,16 +48,15 @@ class Translator:
         *,
         device: str = "auto",
         own: Table | None = None,
+        trust_code: bool = False,
         architecture: Architecture = TRANSFORMER,
     ) -> "Translator":
-        """Open a run folder, or else the shipped model. `own` names pieces to run in our place."""
-        folder = SHIPPED_MODEL if model is None else Path(model).expanduser()
-        config, tokenizer = read_config(folder, architecture)
-        transformer, chosen = read_model(folder, config.settings, architecture), open_device(device)
-        if chosen.xp is not np:
-            transformer.flatten(chosen.xp)
-        table = chosen.table({**architecture.pieces, **(own or {})})
-        return cls(transformer, tokenizer, config.settings, chosen, table)
+        """Open a run folder, or else the shipped model. `own` names pieces to run in our place.
+
+        A run that was trained with code of its own needs that code: as `own`, or with
+        `trust_code`, which runs the copy in its folder.
+        """
+        return cls(*load_run(model, device, own, trust_code, architecture))
 
     @property
     def threads(self) -> int:

@@ -8,11 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from minitransformer.data.tokenizer import Tokenizer
+from minitransformer.files import write_atomically
 from minitransformer.messages import UserError
 from minitransformer.nn import Transformer
 from minitransformer.runs.architecture import TRANSFORMER, Architecture
 from minitransformer.runs.settings import Settings
-from minitransformer.runs.storage import DamagedFile, read_arrays, write_atomically
+from minitransformer.runs.storage import DamagedFile, read_arrays
 
 FORMAT_VERSION = 1
 CONFIG, TOKENIZER, WEIGHTS = "config.json", "tokenizer.model", "model.safetensors"
@@ -33,6 +34,11 @@ class RunConfig:
     data_fingerprint: str
     vocab_size_asked: int
     architecture: str = TRANSFORMER.name
+
+
+def model_folder(model: str | Path | None) -> Path:
+    """The folder that a MODEL names. A folder of your own called shipped is ./shipped."""
+    return SHIPPED_MODEL if model is None or model == "shipped" else Path(model).expanduser()
 
 
 def write_config(folder: Path, config: RunConfig, tokenizer: Tokenizer) -> None:

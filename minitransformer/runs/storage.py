@@ -11,23 +11,15 @@ import safetensors
 import safetensors.numpy
 
 from minitransformer.backend import Array, to_host
-from minitransformer.data.cache import write_by_way_of
+from minitransformer.files import write_atomically
 from minitransformer.messages import UserError
 
-PARTIAL = ".partial"
 # One entry only: safetensors writes several in an order that changes from run to run.
 METADATA = "minitransformer"
 
 
 class DamagedFile(UserError):
     """A file is missing, cut short or changed."""
-
-
-def write_atomically(path: Path, content: bytes) -> None:
-    try:
-        write_by_way_of(path.with_name(path.name + PARTIAL), path, content)
-    except OSError as error:
-        raise UserError(f"Cannot write {path}: {error.strerror or error}.") from error
 
 
 def checksum(arrays: Mapping[str, np.ndarray], facts: Mapping[str, Any]) -> int:

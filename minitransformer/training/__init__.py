@@ -1,4 +1,9 @@
 """Training. Read step.py for one step, loop.py for many, and run.py for a whole run.
 
-parallel.py shares a step among the processes of ranks.py.
+planning/   from what was asked to a config, data and a folder
+reporting/  progress, validation, metrics and the display
+parallel/   the same step on several cores, processes or machines
+gpu/        the same step in mixed precision
 """
+
+from minitransformer import aliases  # noqa: F401

@@ -2,7 +2,6 @@
 
 import math
 import time
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict
 from pathlib import Path
 
@@ -20,16 +19,14 @@ from minitransformer.randomness import Key, Purpose, generator
 from minitransformer.runs.folder import CONFIG, WEIGHTS, RunConfig
 from minitransformer.runs.storage import DamagedFile, read_arrays, write_arrays
 from minitransformer.training.checkpoints import Checkpoint, Checkpoints
-from minitransformer.training.display import Display
-from minitransformer.training.estimates import Forecast
-from minitransformer.training.first_step import watching_passes
 from minitransformer.training.interruption import stop_requests
-from minitransformer.training.metrics import Metrics
-from minitransformer.training.parallel import agree, shared_step
-from minitransformer.training.progress import Diverged, Progress
-from minitransformer.training.ranks import Ranks
-from minitransformer.training.step import Stepper
-from minitransformer.training.validation import Validation
+from minitransformer.training.parallel.ranks import Ranks
+from minitransformer.training.planning.estimates import Forecast
+from minitransformer.training.reporting.display import Display
+from minitransformer.training.reporting.metrics import Metrics
+from minitransformer.training.reporting.progress import Diverged, Progress
+from minitransformer.training.reporting.validation import Validation
+from minitransformer.training.step import Stepper, train_step
 
 SAMPLES_SHOWN = 2
 SECONDS_BETWEEN_DRAWINGS = 180
@@ -82,25 +79,24 @@ class Loop:
                 began = time.monotonic()
                 step = progress.step + 1
                 pairs, rate = self.batch(step), self.rate(step)
-                with self.first_figures(pairs, step):
-                    loss = shared_step(self.stepper, ranks, pairs, step, rate)
+                loss = train_step(self.stepper, pairs, step, rate, ranks)
 
                 if step == 1:
                     progress.first_loss = float(loss)
                 progress.step = step
-                progress.seconds, asked = agree(ranks, time.monotonic() - origin, stop.is_set())
+                progress.seconds, asked = ranks.agree(time.monotonic() - origin, stop.is_set())
                 progress.loss_sum = progress.loss_sum + loss.astype(float) * pairs.target_tokens
                 progress.tokens += pairs.target_tokens
                 progress.step_seconds += time.monotonic() - began
 
                 stopping = self.finished or asked
                 if ranks.leads:
-                    self.keep_books(rate, stopping)
+                    self.log_validate_save(rate, stopping)
             ranks.wait()  # a rank that left early could be killed, and rank 0's save with it
         if ranks.leads:
             self.metrics.draw()
 
-    def keep_books(self, rate: float, stopping: bool) -> None:
+    def log_validate_save(self, rate: float, stopping: bool) -> None:
         step, settings = self.progress.step, self.settings
         if self.display.wants_figures():
             self.refresh_figures()
@@ -131,19 +127,6 @@ class Loop:
 
     def weights(self) -> dict[str, Array]:
         return {name: weight.data for name, weight in self.stepper.model.parameters().items()}
-
-    def first_figures(self, pairs: Pairs, step: int) -> AbstractContextManager[None]:
-        """Until a step has ended there is nothing to show, so look inside a long one."""
-        long = self.stepper.device.name == "cpu" and self.ranks.leads
-        long = long and pairs.padded_tokens > self.stepper.micro_tokens
-        if self.display.figures or not long:
-            return nullcontext()
-
-        def show(loss: float, tokens: int, speed: float) -> None:
-            self.display.measured(loss, speed * self.ranks.size)
-            self.display.partway(step, min(1, tokens * self.ranks.size / pairs.target_tokens))
-
-        return watching_passes(self.stepper, show)
 
     def loss_and_speed(self) -> tuple[float, float]:
         """Of the steps since the last row. A GPU has to catch up first, which counts as theirs."""

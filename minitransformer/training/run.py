@@ -22,18 +22,18 @@ from minitransformer.runs.architecture import TRANSFORMER, Architecture
 from minitransformer.runs.folder import CONFIG, WEIGHTS, RunConfig, write_config
 from minitransformer.search.scoring import Scores, score, with_paper_bleu
 from minitransformer.training.checkpoints import Checkpoint, Checkpoints
-from minitransformer.training.claim import claim, default_folder
-from minitransformer.training.estimates import announce_space, refuse_what_cannot_fit
 from minitransformer.training.interruption import Interrupted
 from minitransformer.training.loop import Loop
-from minitransformer.training.plan import (
+from minitransformer.training.parallel.ranks import Ranks, world
+from minitransformer.training.planning.claim import claim, default_folder
+from minitransformer.training.planning.estimates import announce_space, refuse_what_cannot_fit
+from minitransformer.training.planning.plan import (
     DEFAULT_PRESET,
     Request,
     plan_new,
     plan_resumed,
     prepare_like_rank_0,
 )
-from minitransformer.training.ranks import Ranks, world
 from minitransformer.training.step import Stepper
 from minitransformer.training.steppers import choose_stepper
 

@@ -9,10 +9,33 @@ from minitransformer.backend import Array
 from minitransformer.data.batches import Pairs
 from minitransformer.kernels.devices import Device
 from minitransformer.nn import Batch, Noise, Transformer
-from minitransformer.optim import Adam
+from minitransformer.optim import Adam, clip_norm
 from minitransformer.pieces import Table, piece
 from minitransformer.randomness import Key, Purpose
 from minitransformer.runs.settings import Settings
+from minitransformer.training.parallel.ranks import ALONE, Ranks
+
+
+def train_step(
+    stepper: "Stepper", pairs: Pairs, step: int, rate: float, ranks: Ranks = ALONE
+) -> Array:
+    """Learn from one batch, on any device and with any number of threads and ranks.
+
+    Returns the batch's mean loss, which stays on the device.
+    """
+    shard = pairs.split(ranks.size)[ranks.rank]
+    with pieces.using(stepper.table):
+        # Divided by the tokens of the whole batch, so uneven shards need no weighting.
+        loss = stepper.accumulate(shard, pairs.target_tokens, step, ranks.rank, ranks.size)
+        if ranks.size > 1:
+            loss = stepper.device.xp.zeros(1, "float32") + loss
+            ranks.sum(stepper.optimizer.gradients)
+            ranks.sum(loss)
+            loss = loss.reshape(())
+        if stepper.settings.clip:
+            stepper.clip()
+        stepper.update(rate)
+    return loss
 
 
 @piece
@@ -52,17 +75,13 @@ class Stepper:
         return self.settings.micro_tokens or (1200 if self.settings.d_model <= 256 else 2400)
 
     def __call__(self, pairs: Pairs, step: int, rate: float) -> Array:
-        """Learn from one batch. Returns its mean loss, which stays on the device."""
-        with pieces.using(self.table):
-            loss = self.accumulate(pairs, pairs.target_tokens, step)
-            self.update(rate)
-        return loss
+        return train_step(self, pairs, step, rate)
 
     def accumulate(
         self, pairs: Pairs, tokens: int, step: int, shard: int = 0, shards: int = 1
     ) -> Array:
         """Add the gradient of one shard of a batch that has `tokens` target tokens in all."""
-        parts = pairs.deal(min(len(pairs), math.ceil(pairs.padded_tokens / self.micro_tokens)))
+        parts = pairs.split(min(len(pairs), math.ceil(pairs.padded_tokens / self.micro_tokens)))
         micro_batches = (
             (
                 Batch.of(part.sources, part.targets, self.device.xp),
@@ -71,6 +90,10 @@ class Stepper:
             for number, part in zip(range(shard, shards * len(parts), shards), parts, strict=True)
         )
         return accumulate_gradients(self.model, micro_batches, tokens, self.settings.smoothing)
+
+    def clip(self) -> None:
+        gradients = self.optimizer.gradients
+        gradients[...] = clip_norm(gradients, self.settings.clip)
 
     def update(self, rate: float) -> None:
         if self.settings.weight_decay:  # not in the paper; apart from the gradient, as in AdamW

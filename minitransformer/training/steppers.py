@@ -6,7 +6,7 @@ from minitransformer.messages import UserError
 from minitransformer.nn import Transformer
 from minitransformer.pieces import Table
 from minitransformer.runs.settings import Settings
-from minitransformer.training.sharded import ShardedStepper, shard_count
+from minitransformer.training.parallel.threads import ShardedStepper, shard_count
 from minitransformer.training.step import Stepper
 
 
@@ -14,7 +14,7 @@ def choose_stepper(
     model: Transformer, settings: Settings, seed: int, device: Device, table: Table
 ) -> Stepper:
     if device.name == "cuda":
-        from minitransformer.training.gpu import GpuStepper
+        from minitransformer.training.gpu.stepper import GpuStepper
 
         return GpuStepper(model, settings, seed, device, table)
     if settings.precision not in ("auto", "float32"):

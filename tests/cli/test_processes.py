@@ -11,7 +11,7 @@ from subprocess import PIPE
 import pytest
 
 from minitransformer import train, translate
-from minitransformer.training.display import Display
+from minitransformer.training.reporting.display import Display
 from tests.toys import COMMAND, TEST, contents, posix_only, quick_flags, quick_run
 
 pytestmark = posix_only

@@ -98,7 +98,9 @@ BUGS = {
     "greedy_search": lambda f, decoder, limits: f(decoder, limits // 4),
     "beam_search": lambda f, decoder, limits, *rest: f(decoder, limits // 4, *rest),
 }
-SETTINGS = Settings(**SIZES | {"max_length": 8}, mixed_signs=True, micro_tokens=12, threads=1)
+SETTINGS = Settings(
+    **SIZES | {"max_length": 8}, clip=0.1, mixed_signs=True, micro_tokens=12, threads=1
+)
 SOURCES, TARGETS = (sentences(np.random.default_rng(n), 3 + n, 5, 4, 6 - n) for n in (0, 1))
 
 

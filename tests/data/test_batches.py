@@ -67,7 +67,7 @@ def test_a_step_is_found_without_replay_and_depends_only_on_the_seed():
 @pytest.mark.parametrize("hands", [1, 2, 7])
 def test_dealing_loses_nothing(hands):
     pairs = Pairs([[i] for i in range(5)], [[i, i] for i in range(5)])
-    parts = pairs.deal(hands)
+    parts = pairs.split(hands)
     dealt = sorted(pair for part in parts for pair in zip(part.sources, part.targets, strict=True))
     assert dealt == list(zip(pairs.sources, pairs.targets, strict=True))
     assert sum(part.target_tokens for part in parts) == 10

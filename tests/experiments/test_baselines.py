@@ -11,7 +11,7 @@ from minitransformer import UserError
 from minitransformer.experiments import recorded, run
 from minitransformer.experiments.baselines.recipe import TERMS, Stage
 from minitransformer.experiments.baselines.report import MODELS
-from minitransformer.training.metrics import Metrics, read_metrics
+from minitransformer.training.reporting.metrics import Metrics, read_metrics
 
 
 @pytest.fixture(scope="module")

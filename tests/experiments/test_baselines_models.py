@@ -18,7 +18,7 @@ from minitransformer.nn.layout import START
 from minitransformer.randomness import Key
 from minitransformer.runs.presets import PRESETS
 from minitransformer.runs.settings import Settings
-from minitransformer.training.sharded import ShardedStepper
+from minitransformer.training.parallel.threads import ShardedStepper
 from minitransformer.training.step import Stepper
 from tests.toys import SIZES, sentences
 
@@ -192,7 +192,7 @@ def test_the_counted_flops_are_the_products_performed(contender, pairs, monkeypa
 
     unpadded = Pairs(sentences(rng, 7, 7, 7), sentences(rng, 5, 5, 5))
     assert counted(unpadded) == flops_performed(monkeypatch, model, unpadded)
-    one_by_one = [flops_performed(monkeypatch, model, each) for each in pairs.deal(len(pairs))]
+    one_by_one = [flops_performed(monkeypatch, model, each) for each in pairs.split(len(pairs))]
     assert counted(pairs) == sum(one_by_one)
     # Attention alone works on padding.
     assert 1 < flops_performed(monkeypatch, model, pairs) / counted(pairs) < 1.2

@@ -81,7 +81,7 @@ def test_two_shards_add_up_to_the_batch(device):
     whole, shared = (new_stepper(device, precision="float32", dropout=0, layers=1) for _ in "ab")
     tokens = PAIRS.target_tokens
     loss = whole.accumulate(PAIRS, tokens, 1)
-    parts = [shared.accumulate(part, tokens, 1, i, 5) for i, part in enumerate(PAIRS.deal(5))]
+    parts = [shared.accumulate(part, tokens, 1, i, 5) for i, part in enumerate(PAIRS.split(5))]
     assert sum(map(float, parts)) == pytest.approx(float(loss))
     gradients = [[to_host(each.optimizer.gradients)] for each in (whole, shared)]
     assert distance(*gradients) < 1e-5

@@ -10,7 +10,7 @@ from minitransformer.data.batches import Pairs
 from minitransformer.kernels.devices import CPU
 from minitransformer.nn import Transformer
 from minitransformer.runs.settings import Settings
-from minitransformer.training.sharded import ShardedStepper
+from minitransformer.training.parallel.threads import ShardedStepper
 from minitransformer.training.steppers import choose_stepper
 
 # A large eps, or Adam would blow the rounding error of a zero gradient up to a whole step.

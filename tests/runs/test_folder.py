@@ -9,7 +9,7 @@ import pytest
 import safetensors.numpy
 
 from minitransformer import Translator, UserError, train, translate
-from minitransformer.training.metrics import read_metrics
+from minitransformer.training.reporting.metrics import read_metrics
 from tests.toys import TEST
 
 FORMAT_1 = Path(__file__).with_name("format_1")

@@ -17,7 +17,8 @@ if fault == "no mpi4py":
     sys.modules["mpi4py"] = None
 
 from minitransformer.cli import main  # noqa: E402
-from minitransformer.training import loop, metrics  # noqa: E402
+from minitransformer.training import loop  # noqa: E402
+from minitransformer.training.reporting import metrics  # noqa: E402
 from minitransformer.training.step import Stepper  # noqa: E402
 
 

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import pytest
 
 from minitransformer import train
-from minitransformer.training.metrics import read_metrics
+from minitransformer.training.reporting.metrics import read_metrics
 from minitransformer.training.step import Stepper
 from tests.toys import quick_flags, quick_run
 
@@ -102,7 +102,7 @@ def alone(counting, tmp_path_factory):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Stepper, "accumulate", accumulate)
-        patch.setattr("minitransformer.training.metrics.Metrics.draw", lambda self: None)
+        patch.setattr("minitransformer.training.reporting.metrics.Metrics.draw", lambda self: None)
         run = quick_run(counting, tmp_path_factory.mktemp("alone"), STEPS, EXACT)
     return pytest.approx(losses(run.folder), rel=1e-5), batches
 

@@ -14,9 +14,8 @@ from minitransformer.kernels import devices
 from minitransformer.kernels.cuda import card
 from minitransformer.kernels.devices import CPU, NoGpu
 from minitransformer.runs.settings import Settings
-from minitransformer.training import nccl
-from minitransformer.training.parallel import shared_step
-from minitransformer.training.step import Stepper
+from minitransformer.training.parallel import nccl
+from minitransformer.training.step import Stepper, train_step
 from tests.toys import SIZES, sentences, toy_model
 
 STREAM, FLOAT32, SUM = 77, 7, 0
@@ -81,7 +80,7 @@ def test_a_step_sums_gradients_and_loss_in_place_on_the_stream_and_then_updates(
     stepper.update = lambda rate: calls.append(("update", rate))
     ranks = SimpleNamespace(rank=1, size=2, sum=joined(rank=1).sum)
     pairs = Pairs(sentences(rng, 3, 4, 5), sentences(rng, 2, 6, 3))
-    loss, gradients = shared_step(stepper, ranks, pairs, 1, 0.5), stepper.optimizer.gradients
+    loss, gradients = train_step(stepper, pairs, 1, 0.5, ranks), stepper.optimizer.gradients
     assert calls[1:] == [
         *(
             ("allReduce", array.ctypes.data, array.ctypes.data, array.size, FLOAT32, SUM, STREAM)
@@ -101,7 +100,7 @@ def test_gpu_ranks_choose_a_card_first_and_send_only_host_arrays_through_mpi(cal
     machine.configure_mock(rank=2, size=4, allgather=lambda _: list("abcd"))
     gpu = SimpleNamespace(name="cuda")
     monkeypatch.setattr(devices, "open_gpu", lambda: calls.append(("open",)) or gpu)
-    ranks = runpy.run_module("minitransformer.training.mpi")["MpiRanks"]()
+    ranks = runpy.run_module("minitransformer.training.parallel.mpi")["MpiRanks"]()
     assert ranks.open_device("cuda") is gpu
     assert calls == [("setDevice", 2), ("open",), ("communicator", 8, b"id", 6)]
 

@@ -13,11 +13,13 @@ from minitransformer.kernels.devices import CPU
 from minitransformer.nn import Transformer
 from minitransformer.runs.presets import PRESETS
 from minitransformer.runs.settings import Settings
-from minitransformer.training import display, estimates
 from minitransformer.training.loop import Loop
-from minitransformer.training.metrics import read_metrics
-from minitransformer.training.progress import Progress
-from minitransformer.training.ranks import Ranks, launched_as
+from minitransformer.training.parallel import ranks
+from minitransformer.training.parallel.ranks import Ranks, launched_as
+from minitransformer.training.planning import estimates
+from minitransformer.training.reporting import display
+from minitransformer.training.reporting.metrics import read_metrics
+from minitransformer.training.reporting.progress import Progress
 from minitransformer.training.step import Stepper
 from tests.toys import contents, quick_run, sentences
 
@@ -122,20 +124,6 @@ def test_figures_show_before_the_first_row_and_change_no_file(
     assert seldom == often and len(often[0]) == 1
 
 
-def test_a_long_first_step_shows_figures_from_its_passes(counting, tmp_path, monkeypatch):
-    seen = []
-
-    def partway(self, *where, real=display.Display.partway):
-        real(self, *where)
-        seen.append(self.status)
-
-    monkeypatch.setattr(display.Display, "partway", partway)
-    quick_run(counting, tmp_path, 2, {"micro_tokens": 24, "log_every": 1})
-    assert re.fullmatch(r"step 1 \(\d\d% of it\)  loss \d\.\d+", seen[0])
-    last = re.fullmatch(r"step 1 \(100% of it\)  loss (\S+)  [\d,]+ tokens/s", seen[-1])
-    assert float(last[1]) == pytest.approx(read_metrics(tmp_path)[0]["loss"], abs=1e-3)
-
-
 def test_a_pipe_gets_a_line_even_while_one_step_lasts(monkeypatch):
     lines, heard = [], threading.Event()
     monkeypatch.setattr(display, "SECONDS_BETWEEN_LINES", 0.01)
@@ -162,5 +150,5 @@ def test_a_pipe_gets_a_line_even_while_one_step_lasts(monkeypatch):
     ],
 )
 def test_launchers_are_known_by_their_variables(variables, expected, monkeypatch):
-    monkeypatch.setattr("minitransformer.training.ranks.os", SimpleNamespace(environ=variables))
+    monkeypatch.setattr(ranks, "os", SimpleNamespace(environ=variables))
     assert launched_as() == expected

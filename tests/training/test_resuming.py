@@ -13,7 +13,7 @@ from minitransformer import UserError, train
 from minitransformer.runs.storage import read_arrays
 from minitransformer.training.interruption import Interrupted
 from minitransformer.training.loop import Loop
-from minitransformer.training.metrics import read_metrics
+from minitransformer.training.reporting.metrics import read_metrics
 from tests.toys import TRAIN, contents, quick_run, write_counting
 
 pytestmark = pytest.mark.usefixtures("no_curves")

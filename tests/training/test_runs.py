@@ -16,12 +16,12 @@ from minitransformer import Translator, UserError, evaluate, pieces, train
 from minitransformer.data.tokenizer import END
 from minitransformer.nn import Batch
 from minitransformer.runs.storage import read_arrays
-from minitransformer.training import metrics
 from minitransformer.training.checkpoints import average_weights
-from minitransformer.training.claim import claim
 from minitransformer.training.loop import Loop
-from minitransformer.training.metrics import Metrics, read_metrics
-from minitransformer.training.progress import Progress
+from minitransformer.training.planning.claim import claim
+from minitransformer.training.reporting import metrics
+from minitransformer.training.reporting.metrics import Metrics, read_metrics
+from minitransformer.training.reporting.progress import Progress
 from tests.toys import QUICK, TEST, VAL, contents, quick_run
 
 pytestmark = pytest.mark.usefixtures("no_curves")

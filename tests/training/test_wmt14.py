@@ -10,7 +10,7 @@ from minitransformer import evaluate, train
 from minitransformer.data.corpora import open_corpus
 from minitransformer.runs.folder import read_config
 from minitransformer.runs.presets import PRESETS, preset_settings
-from minitransformer.training.plan import prepare_like_rank_0
+from minitransformer.training.planning.plan import prepare_like_rank_0
 from tests.data.mirror import serving, tar_of, wmt14_archives
 from tests.toys import TEST, TRAIN, VAL
 

@@ -9,7 +9,7 @@ from minitransformer.experiments.results import Row
 from minitransformer.experiments.study import Study
 from minitransformer.inference.evaluation import score_pairs
 from minitransformer.messages import note
-from minitransformer.training.progress import Diverged
+from minitransformer.training.reporting.progress import Diverged
 
 DATA = {"quick": "phrasebook", "recorded": "multi30k", "paper": "wmt14"}
 SEEDS = {"quick": (0, 1), "recorded": (0, 1, 2), "paper": (0, 1, 2)}

@@ -14,9 +14,9 @@ from minitransformer.experiments.study import Study
 from minitransformer.inference.evaluation import score_pairs
 from minitransformer.messages import UserError
 from minitransformer.optim import learning_rate
-from minitransformer.training.metrics import read_metrics
-from minitransformer.training.plan import Request, plan_new
-from minitransformer.training.progress import Diverged
+from minitransformer.training.planning.plan import Request, plan_new
+from minitransformer.training.reporting.metrics import read_metrics
+from minitransformer.training.reporting.progress import Diverged
 
 PRESET, SEED = "small", 0
 

@@ -6,9 +6,9 @@ from pathlib import Path
 from minitransformer.experiments.parsing.moves import to_moves
 from minitransformer.experiments.parsing.trees import Tree
 from minitransformer.experiments.parsing.vocabulary import choose_tokens, token_for
+from minitransformer.files import write_atomically
 from minitransformer.messages import UserError, note
 from minitransformer.runs.settings import Settings
-from minitransformer.runs.storage import write_atomically
 
 LANGS = "words-moves"
 VALIDATION_TREES = 300

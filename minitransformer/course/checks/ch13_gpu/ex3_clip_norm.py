@@ -1,21 +1,12 @@
 import numpy as np
 
-from minitransformer.backend import Array, array_module
 from minitransformer.course.checks.ch13_gpu import download, on_the_gpu, upload
 from minitransformer.course.exercise import Exercise
 from minitransformer.course.expect import keeps_float32, same, same_result
+from minitransformer.optim import clip_norm as ours
 
-
-def clip_norm(gradient: Array, limit: float) -> Array:
-    xp = array_module(gradient)
-    norm = xp.sqrt((gradient * gradient).sum())
-    # The choice is made by arithmetic, on the device: the factor is 1 unless norm is larger.
-    return gradient * (limit / xp.maximum(norm, limit))
-
-
-ours = clip_norm
 exercise = Exercise(
-    supplies=[clip_norm],
+    supplies=[ours],
     hints=[
         "An `if` needs its answer on the host. Can both cases be one formula?",
         "Always multiply, by a factor that is 1 when the gradient is short enough. Python's min "

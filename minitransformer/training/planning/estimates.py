@@ -12,10 +12,10 @@ from minitransformer.messages import UserError, note
 from minitransformer.runs.folder import RunConfig
 from minitransformer.runs.settings import Settings
 from minitransformer.training.checkpoints import RESUMABLE
-from minitransformer.training.display import clock
-from minitransformer.training.progress import Progress
-from minitransformer.training.ranks import Ranks
-from minitransformer.training.sharded import ShardedStepper
+from minitransformer.training.parallel.ranks import Ranks
+from minitransformer.training.parallel.threads import ShardedStepper
+from minitransformer.training.reporting.display import clock
+from minitransformer.training.reporting.progress import Progress
 from minitransformer.training.step import Stepper
 
 GIB = 2**30

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from minitransformer.files import PARTIAL
 from minitransformer.messages import UserError
 from minitransformer.runs.folder import CONFIG, TOKENIZER
-from minitransformer.runs.storage import PARTIAL
 
 RUNS = Path("runs")
 LOCK = ".lock"
-# All that a run can leave if it is killed before its config is written.
-FIRST_FILES = {LOCK, TOKENIZER, TOKENIZER + PARTIAL, CONFIG + PARTIAL}
+# All that a run can leave if it is killed before its config is written, but for partial files.
+FIRST_FILES = {LOCK, TOKENIZER}
 
 
 def default_folder(name: str, resume: bool) -> Path:
@@ -32,7 +32,7 @@ def claim(folder: Path, resume: bool) -> Iterator[None]:
     lock, existed = FileLock(folder / LOCK, timeout=0), folder.exists()
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        names = {path.name for path in folder.iterdir()} - {LOCK}
+        names = {path.name for path in folder.iterdir() if path.suffix != PARTIAL} - {LOCK}
         if CONFIG in names and not resume:
             raise UserError(
                 f"{folder} already holds a run. Add --resume to go on, or choose another --out."
@@ -45,7 +45,7 @@ def claim(folder: Path, resume: bool) -> Iterator[None]:
     except OSError as error:
         raise UserError(f"Cannot write to {folder}: {error.strerror or error}.") from error
     try:
-        for leftover in folder.glob(f"checkpoints/*{PARTIAL}"):  # saves cut short by a kill
+        for leftover in folder.rglob(f"*{PARTIAL}"):  # saves cut short by a kill
             leftover.unlink()
         yield
     finally:

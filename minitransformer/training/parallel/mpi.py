@@ -16,8 +16,8 @@ from minitransformer.backend import Array
 from minitransformer.kernels.devices import Device, open_device
 from minitransformer.messages import UserError
 from minitransformer.training.interruption import Interrupted
-from minitransformer.training.nccl import Nccl, take_gpu
-from minitransformer.training.ranks import GRACE_SECONDS, Ranks
+from minitransformer.training.parallel.nccl import Nccl, take_gpu
+from minitransformer.training.parallel.ranks import GRACE_SECONDS, Ranks
 
 LONGEST_NAP = 0.02
 

@@ -6,8 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from minitransformer.files import write_atomically
 from minitransformer.messages import UserError, note
-from minitransformer.runs.storage import write_atomically
 
 Row: TypeAlias = dict[str, Any]
 METRICS, CURVES = "metrics.jsonl", "curves.png"

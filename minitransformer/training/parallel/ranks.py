@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
+import numpy as np
+
 from minitransformer.backend import Array
 from minitransformer.kernels.cpu.threads import core_count
 from minitransformer.kernels.devices import Device, open_device
@@ -48,6 +50,12 @@ class Ranks:
     def sum(self, array: Array) -> None:
         """Replace a flat array with its sum over the ranks."""
 
+    def agree(self, seconds: float, stop: bool) -> tuple[float, bool]:
+        """Rank 0's clock, which sets the rate and the end, and whether any rank must stop."""
+        votes = np.array([seconds if self.leads else 0, stop], np.float64)
+        self.sum(votes)
+        return float(votes[0]), bool(votes[1])
+
     def wait(self) -> None:
         """Until every rank has come this far."""
 
@@ -55,6 +63,9 @@ class Ranks:
     def together(self) -> Iterator[None]:
         """Within this block only rank 0 is heard, and any rank's error ends the whole job."""
         yield
+
+
+ALONE = Ranks()
 
 
 def launched_as() -> tuple[int, int]:
@@ -77,10 +88,10 @@ def world() -> Ranks:
     """The ranks that this process was started among."""
     size = launched_as()[1]
     if size == 1:
-        return Ranks()
+        return ALONE
     os.environ.setdefault("MPIR_CVAR_SUPPRESS_ABORT_MESSAGE", "1")  # ours names the cause
     try:
-        from minitransformer.training.mpi import MpiRanks
+        from minitransformer.training.parallel.mpi import MpiRanks
     except (ImportError, RuntimeError):  # the second is mpi4py without an MPI library
         leave_the_message_to_rank_0(1)
         raise UserError(

@@ -13,7 +13,7 @@ from rich.text import Text
 
 from minitransformer.data.text import Pair
 from minitransformer.messages import note
-from minitransformer.training.metrics import Row
+from minitransformer.training.reporting.metrics import Row
 
 SAMPLE_WIDTH = 160
 SECONDS_BETWEEN_FIGURES = 2  # fresh ones make the host wait for a GPU
@@ -84,11 +84,6 @@ class Display:
 
     def measured(self, loss: float, speed: float) -> None:
         self.figures = f"  loss {loss:.3f}" + (f"  {speed:,.0f} tokens/s" if speed else "")
-
-    def partway(self, step: int, share_of_step: float) -> None:
-        self.status = f"step {step:,} ({share_of_step:.0%} of it){self.figures}"
-        if self.bar:
-            self.bar.update(self.task, description=self.status)
 
     def advance(self, step: int, share_done: float, seconds_left: float) -> None:
         self.status = f"step {step:,}{self.figures}  {clock(seconds_left)} left"

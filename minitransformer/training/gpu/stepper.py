@@ -154,7 +154,7 @@ class GpuStepper(Stepper):
             return self.learn(self.prepare(pairs, tokens, step, shard, shards))
 
     def prepare(self, pairs: Pairs, tokens: int, step: int, shard: int, shards: int) -> Work:
-        parts = pairs.deal(min(len(pairs), math.ceil(pairs.padded_tokens / self.micro_tokens)))
+        parts = pairs.split(min(len(pairs), math.ceil(pairs.padded_tokens / self.micro_tokens)))
         keys = [
             Key(self.seed, Purpose.DROPOUT, step, shard + i * shards) for i in range(len(parts))
         ]

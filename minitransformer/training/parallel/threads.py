@@ -63,7 +63,7 @@ class ShardedStepper(Stepper):
     def accumulate(
         self, pairs: Pairs, tokens: int, step: int, shard: int = 0, shards: int = 1
     ) -> Array:
-        hands = pairs.deal(self.team.size)
+        hands = pairs.split(self.team.size)
 
         def work(index: int) -> Array:
             number, count = shard + shards * index, shards * len(hands)

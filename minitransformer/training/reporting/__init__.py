@@ -1,0 +1,1 @@
+"""How a run is going: its counters, validation, metrics file and display."""
