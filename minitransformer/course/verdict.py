@@ -18,6 +18,7 @@ class Verdict:
     message: str = ""
     printed: str = ""  # the end of what the learner's code printed
     usable: bool = False  # it loads, it ends, and it is the learner's own work
+    diagnosis: str | None = None  # one sentence on a failure that has no named mistake
 
     @property
     def headline(self) -> str:
