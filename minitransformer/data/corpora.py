@@ -22,20 +22,20 @@ SPREADSHEETS = {".xlsx", ".xls", ".ods", ".numbers"}
 OTHER_FORMATS = {".zip", ".tar", ".tgz", ".bz2", ".xz", ".apkg", ".json", ".jsonl", ".tmx", ".xml"}
 
 
-def open_phrasebook(languages: tuple[str, str]) -> Corpus:
+def open_phrasebook(languages: tuple[str, str], name: str = "phrasebook") -> Corpus:
     if set(languages) != {"en", "de"}:
-        raise UserError(f"phrasebook has en-de and de-en, not --langs {'-'.join(languages)}.")
+        raise UserError(f"{name} has en-de and de-en, not --langs {'-'.join(languages)}.")
 
     def read(split: str) -> Iterator[Pair]:
-        from minitransformer.data.phrasebook import examples
+        from minitransformer.data.phrasebook import pairs
 
-        for example in examples(split):
-            text = {"en": example.english, "de": example.german}
+        for english, german in pairs(split, name):
+            text = {"en": english, "de": german}
             yield text[languages[0]], text[languages[1]]
 
     return Corpus(
-        name="phrasebook",
-        description=f"phrasebook {'-'.join(languages)} (generated)",
+        name=name,
+        description=f"{name} {'-'.join(languages)} (generated)",
         languages=languages,
         splits={
             split: Split(f"generated {word} split", partial(read, split))
@@ -45,7 +45,12 @@ def open_phrasebook(languages: tuple[str, str]) -> Corpus:
     )
 
 
-NAMED = {"phrasebook": open_phrasebook, "multi30k": open_multi30k, "wmt14": open_wmt14}
+NAMED: dict[str, Callable[[tuple[str, str]], Corpus]] = {
+    "phrasebook": open_phrasebook,
+    "phrasebook-1": partial(open_phrasebook, name="phrasebook-1"),
+    "multi30k": open_multi30k,
+    "wmt14": open_wmt14,
+}
 
 
 def open_corpus(data: str | Path, langs: str = "en-de", *, encoding: str = "utf-8-sig") -> Corpus:

@@ -56,9 +56,11 @@ PRESETS = {
     ),
 }
 
+SHORT_RUN: dict[str, Any] = {"steps": 600, "warmup": 100, "rate_scale": 0.45, "dropout": 0.02}
+SHORT_RUN |= {"vocab_size": 2000, "log_every": 25, "validate_every": 200}
 FOR_CORPUS: dict[tuple[str, str], dict[str, Any]] = {
-    ("small", "phrasebook"): {"steps": 600, "warmup": 100, "rate_scale": 0.45}
-    | {"vocab_size": 2000, "log_every": 25, "validate_every": 200, "dropout": 0.02},
+    ("small", "phrasebook"): SHORT_RUN,
+    ("small", "phrasebook-1"): SHORT_RUN,
 }
 # Much of WMT is crawled, with misaligned and untranslated pairs among the rest.
 WMT_CLEANING = {"max_ratio": 2.5, "drop_copies": True}

@@ -12,7 +12,7 @@ from itertools import chain
 from .grammar import Grammar
 from .phrases import Example
 
-__all__ = ["Example", "examples"]
+__all__ = ["Example", "examples", "pairs"]
 
 SEED = 1706
 CANDIDATES = 26_600
@@ -25,6 +25,11 @@ def examples(split: str) -> tuple[Example, ...]:
     if split not in ("train", "val", "test"):
         raise ValueError(f"The generated phrasebook has train, val and test, but no {split!r}.")
     return _splits()[split]
+
+
+def pairs(split: str, name: str = "phrasebook") -> list[tuple[str, str]]:
+    """The (English, German) pairs of a split of "phrasebook" or "phrasebook-1"."""
+    return [(example.english, example.german) for example in examples(split)]
 
 
 @cache
