@@ -9,6 +9,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from minitransformer.messages import UserError, note
+from minitransformer.search.bleu_tokenizers import DEFAULT, bleu_tokenizer, lacks_spaces, plain_code
+
+SUBWORD_MARK = re.compile(r"[^\s@]@@ |(?:^| )▁\w")  # subword-nmt's, and sentencepiece's
 
 
 @dataclass(frozen=True)
@@ -45,30 +48,70 @@ def check_counts(hypotheses: Sequence[str], references: Sequence[str]) -> None:
         raise UserError("There is nothing to score: the references are empty.")
 
 
-def bleu(hypotheses: Sequence[str], references: Sequence[str]) -> float:
+def bleu(
+    hypotheses: Sequence[str], references: Sequence[str], *, language: str | None = None
+) -> float:
+    """BLEU alone, and without warnings. `language` is that of the translations."""
     from sacrebleu import BLEU
 
     check_counts(hypotheses, references)
-    return min(BLEU(force=True).corpus_score(hypotheses, [references]).score, 100.0)
+    metric = BLEU(tokenize=bleu_tokenizer(language), force=True)
+    return min(metric.corpus_score(hypotheses, [references]).score, 100.0)
 
 
-def score(hypotheses: Sequence[str], references: Sequence[str], test_set: str = "test") -> Scores:
-    """Cased scores of plain text against one raw reference for each sentence."""
-    from sacrebleu import BLEU, CHRF
+def chrf(hypotheses: Sequence[str], references: Sequence[str]) -> float:
+    """chrF alone. It counts characters, so it needs no tokenizer."""
+    from sacrebleu import CHRF
 
     check_counts(hypotheses, references)
-    # Left as they are, so that the score stays the one that sacreBLEU gives for the same files.
+    return min(CHRF().corpus_score(hypotheses, [references]).score, 100.0)
+
+
+def score(
+    hypotheses: Sequence[str],
+    references: Sequence[str],
+    test_set: str = "test",
+    *,
+    language: str | None = None,
+    tokenize: str | None = None,
+    more_references: Sequence[Sequence[str]] = (),
+) -> Scores:
+    """Cased scores of plain text against raw references.
+
+    BLEU's tokenizer is the one that `tokenize` names, or else that of the translations' `language`.
+    Each of `more_references` is another whole set, with one reference for each sentence.
+    """
+    from sacrebleu import BLEU, CHRF
+
+    sets = [references, *more_references]
+    for each in sets:
+        check_counts(hypotheses, each)
+    tokenizer = bleu_tokenizer(language, tokenize)
+    warn_of_misleading_text(hypotheses, [line for each in sets for line in each])
+    if tokenize is None and tokenizer == DEFAULT and lacks_spaces(references):
+        note(
+            "Warning: the references have no spaces between words, so this BLEU says little. "
+            "Name their language with --langs, or add --tokenize char to evaluate."
+        )
+    metrics = BLEU(tokenize=tokenizer), CHRF()
+    words, characters = (min(m.corpus_score(hypotheses, sets).score, 100.0) for m in metrics)
+    signatures = [str(metric.get_signature()) for metric in metrics]
+    return Scores(words, characters, signatures[0], signatures[1], len(references), test_set)
+
+
+def warn_of_misleading_text(hypotheses: Sequence[str], references: Sequence[str]) -> None:
+    """The text is left as it is, so that the score stays the one that sacreBLEU gives for it."""
     if split := sum(not unicodedata.is_normalized("NFC", line) for line in references):
         note(
             f"Warning: {split:,} reference(s) store accents as separate characters, which lowers "
             "the scores. Convert the file to Unicode NFC."
         )
-    metrics = BLEU(), CHRF()
-    words, characters = (
-        min(m.corpus_score(hypotheses, [references]).score, 100.0) for m in metrics
-    )
-    signatures = [str(metric.get_signature()) for metric in metrics]
-    return Scores(words, characters, signatures[0], signatures[1], len(references), test_set)
+    for kind, lines in {"reference": references, "translation": hypotheses}.items():
+        if marked := sum(bool(SUBWORD_MARK.search(line)) for line in lines):
+            note(
+                f"Warning: {marked:,} {kind}(s) are split into subwords, marked by @@ or ▁, which "
+                "BLEU counts as words. Join them again, and score plain text."
+            )
 
 
 def paper_tokens(lines: Sequence[str], language: str) -> list[str]:
@@ -81,20 +124,24 @@ def paper_tokens(lines: Sequence[str], language: str) -> list[str]:
 
 
 def with_paper_bleu(
-    scores: Scores, hypotheses: Sequence[str], references: Sequence[str], language: str
+    scores: Scores,
+    hypotheses: Sequence[str],
+    references: Sequence[str],
+    language: str,
+    *,
+    more_references: Sequence[Sequence[str]] = (),
 ) -> Scores:
     """Add the BLEU of the paper's Table 2. `language` is that of the translations."""
     from sacrebleu import BLEU
 
     check_counts(hypotheses, references)
-    try:
-        ours, theirs = paper_tokens(hypotheses, language), paper_tokens(references, language)
-    except ImportError:
-        note("The paper's tokenised BLEU is left out. For that: pip install sacremoses")
-        return scores
+    language = plain_code(language)
+    ours, *theirs = (
+        paper_tokens(lines, language) for lines in (hypotheses, references, *more_references)
+    )
     metric = BLEU(tokenize="none", smooth_method="none", force=True)
     return replace(
         scores,
-        paper_bleu=min(metric.corpus_score(ours, [theirs]).score, 100.0),
+        paper_bleu=min(metric.corpus_score(ours, theirs).score, 100.0),
         paper_bleu_signature=f"case:mixed|tok:moses-{language}|compounds:split|smooth:none",
     )
