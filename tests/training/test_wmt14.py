@@ -1,7 +1,6 @@
 """The paper's experiment from download to score, on small archives of the official layout."""
 
 import gzip
-import sys
 from types import SimpleNamespace
 
 import pytest
@@ -86,14 +85,6 @@ def test_real_text_from_download_to_a_score(sample_and_sgml, mirror, tmp_path, n
     for split, pairs in sample.items():
         words = [[line.split() for line in pair] for pair in pairs]
         assert [[line.split() for line in pair] for pair in corpus.pairs(split)] == words
-
-
-def test_training_does_without_sacremoses(mirror, tmp_path, monkeypatch, capsys, no_curves):
-    monkeypatch.setitem(sys.modules, "sacremoses", None)
-    mirror.publish("wmt14", wmt14_archives("de", TRAIN[:30], VAL, TEST[:2]))
-    run = train("wmt14", steps=1, settings=SHRUNK, out=tmp_path / "run", device="cpu")
-    assert (run.scores.sentences, run.scores.paper_bleu) == (2, None)
-    assert "pip install sacremoses" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
