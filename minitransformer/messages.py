@@ -21,8 +21,10 @@ def visible(text: str) -> str:
 
 def note(message: str) -> None:
     """Print progress or a warning to stderr, which leaves stdout to the results."""
-    if sys.stderr is not None:  # if it is closed, print would fall back on stdout
-        print(visible(message), file=sys.stderr, flush=True)
+    # A notebook paints stderr red, as if it were an error.
+    stream = sys.stdout if type(sys.stderr).__module__.startswith("ipykernel") else sys.stderr
+    if stream is not None:  # if it is closed, print would fall back on stdout
+        print(visible(message), file=stream, flush=True)
 
 
 def print_result(text: str) -> None:

@@ -18,7 +18,7 @@ app = typer.Typer(
 One = Annotated[str, Argument(metavar="ID", help="An exercise, such as 6.1.")]
 Some = Annotated[str | None, Argument(metavar="[ID]", help="An exercise, 6.1, or a chapter, 6.")]
 Folder = Annotated[
-    Path | None, Option("--dir", metavar="DIR", help="The working copy, if you are not in it.")
+    Path | None, Option("--dir", metavar="DIR", help="The course folder, if you are not in it.")
 ]
 Only = Annotated[
     str | None, Option(metavar="IDS", help="The assignment, such as 1-3,6,7.2. By default, all.")
@@ -28,14 +28,32 @@ Minutes = Annotated[
 ]
 
 
+@app.command(context_settings={"ignore_unknown_options": True})
+def lab(
+    arguments: Annotated[
+        list[str] | None,
+        Argument(metavar="[DIR] [JUPYTERLAB OPTIONS]", help="Such as --no-browser or --port=9000."),
+    ] = None,
+    chapter: Annotated[int | None, Option(metavar="N", help="Open this chapter.")] = None,
+    folder: Folder = None,
+) -> None:
+    """Open your first unfinished chapter in JupyterLab. Makes a course folder if you have none."""
+    from minitransformer.course.lab import launch
+
+    options = list(arguments or [])
+    if options and not options[0].startswith("-"):
+        folder = Path(options.pop(0))
+    launch(folder, chapter, options)
+
+
 @app.command()
 def init(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
-    """Make a working copy of the chapters and exercises. Existing files are kept."""
+    """Make a course folder: chapters, exercises and docs. Existing files are kept."""
     from minitransformer.course import workspace
 
     added = workspace.init(folder.expanduser())
     print(f"Added {len(added)} files to {folder}, and changed none that were there.")
-    note("Go to that folder, then: jupyter lab")
+    note("Go to that folder, then: minitransformer course lab")
 
 
 @app.command()
@@ -56,10 +74,10 @@ def status(
 def check(wanted: Some = None, folder: Folder = None) -> None:
     """Check an exercise, a chapter, or all that you have started. Exits with 1 unless they pass."""
     from minitransformer.course import checker, reports, workspace
-    from minitransformer.course.verdict import NOT_STARTED, PASSED
+    from minitransformer.course.verdict import PASSED
 
     verdicts = checker.check_folder(workspace.find_exercises(folder), wanted)
-    asked = [v for v in verdicts if wanted or v.state != NOT_STARTED] or verdicts[:1]
+    asked = verdicts if wanted else reports.started(verdicts)
     print(*asked, *([reports.tally(verdicts)] if len(verdicts) > 1 else []), sep="\n\n")
     if any(verdict.state != PASSED for verdict in asked):
         raise typer.Exit(1)
@@ -68,11 +86,11 @@ def check(wanted: Some = None, folder: Folder = None) -> None:
 @app.command()
 def watch(wanted: Some = None, folder: Folder = None) -> None:
     """Check each exercise whenever you save it. Ctrl-C ends."""
-    from minitransformer.course import catalog, reports, workspace
+    from minitransformer.course import reports, workspace
     from minitransformer.course.checker import Checker
 
     exercises = workspace.find_exercises(folder)
-    paths = {entry: exercises / entry.file for entry in catalog.select(wanted)}
+    paths = {entry: exercises / entry.file for entry in workspace.entries_in(exercises, wanted)}
 
     def content(path: Path) -> bytes | None:
         try:
@@ -117,12 +135,9 @@ def solution(wanted: One) -> None:
 @app.command()
 def reset(wanted: One, folder: Folder = None) -> None:
     """Put back the stub of an exercise, or those of a chapter. Your version is backed up."""
-    from minitransformer.course import catalog, workspace
+    from minitransformer.course import reports, workspace
 
-    exercises = workspace.find_exercises(folder)
-    for entry in catalog.select(wanted):
-        backup = workspace.reset(exercises, entry)
-        print(f"{entry.id} is a stub again." + (f" Your version: {backup}" if backup else ""))
+    print(reports.reset(workspace.find_exercises(folder), wanted))
 
 
 @app.command()

@@ -1,5 +1,29 @@
 """The course: its exercises, their checker, and the helpers that the chapters call."""
 
-from minitransformer.course.notebook import begin, check, hint, load, own_pieces, solution, status
+from minitransformer.course.notebook import (
+    begin,
+    check,
+    edit,
+    folder,
+    hint,
+    load,
+    own_pieces,
+    passed,
+    reset,
+    solution,
+    status,
+)
 
-__all__ = ["begin", "check", "hint", "load", "own_pieces", "solution", "status"]
+__all__ = [
+    "begin",
+    "check",
+    "edit",
+    "folder",
+    "hint",
+    "load",
+    "own_pieces",
+    "passed",
+    "reset",
+    "solution",
+    "status",
+]

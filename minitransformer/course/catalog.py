@@ -4,6 +4,7 @@ checks/ch06_attention/ex4_attention.py is exercise 6.4. Its stub is stubs/06_att
 and the learner edits a copy of that, exercises/06_attention/attention.py.
 """
 
+import re
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -72,3 +73,23 @@ def find(wanted: str) -> Entry:
     if others:
         raise UserError(f"Name one exercise, from {first.id} to {others[-1].id}.")
     return first
+
+
+def assignment(only: str | None) -> list[Entry]:
+    """The exercises of a list such as "1-3,6,7.2", or all."""
+    if only is None:
+        return entries()
+    chosen: set[Entry] = set()
+    for word in only.replace(",", " ").split() or [only]:
+        start, _, end = word.partition("-")
+        first, last = select(start)[0], select(end or start)[-1]
+        if first > last:
+            raise UserError(f"{word}: put the earlier one first.")
+        chosen |= {entry for entry in entries() if first <= entry <= last}
+    return sorted(chosen)
+
+
+def chapter_of(name: str) -> int | None:
+    """The chapter that a path in a course folder belongs to, if any."""
+    found = re.match(r"(?:chapters|exercises)/([0-9]+)_", name)
+    return int(found[1]) if found else None

@@ -14,8 +14,9 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 from minitransformer.course.answers import is_untouched
-from minitransformer.course.catalog import Entry, select
-from minitransformer.course.verdict import FAILED, NOT_STARTED, Verdict
+from minitransformer.course.catalog import Entry
+from minitransformer.course.verdict import FAILED, NOT_STARTED, PASSED, Verdict
+from minitransformer.course.workspace import entries_in
 
 STARTUP_SECONDS = 120
 OUT_OF_TIME = "Stopped: the grading had no more time for it. Is there a loop that never ends?"
@@ -25,7 +26,7 @@ THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 def check_folder(folder: Path, wanted: str | None = None) -> list[Verdict]:
     """The verdicts on an exercises folder, from a process that checks nobody else's work."""
     with Checker() as checker:
-        return [checker.check(entry, folder / entry.file) for entry in select(wanted)]
+        return [checker.check(entry, folder / entry.file) for entry in entries_in(folder, wanted)]
 
 
 def shown(entry: Entry, path: Path) -> str:
@@ -44,7 +45,9 @@ class Checker:
         folder: Path | None = None,
         deadline: float | None = None,
         memory: int | None = None,
+        seed: int = 0,
     ) -> None:
+        self.seed = seed  # of the checks' random inputs
         self.seconds = seconds  # in place of each exercise's own limit
         self.memory = memory  # the bytes that one answer may take, in place of the usual limit
         self.folder = folder  # the worker's current folder
@@ -58,7 +61,8 @@ class Checker:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def check(self, entry: Entry, path: Path) -> Verdict:
+    def check(self, entry: Entry, path: Path, hidden: Path | None = None) -> Verdict:
+        """The verdict of the exercise's own checks or, given their file, of hidden ones."""
         fields: dict[str, Any]
         if not path.is_file():
             message = f"The file is missing. To get it: minitransformer course reset {entry.id}"
@@ -66,9 +70,18 @@ class Checker:
         elif is_untouched(path, entry.stub):
             fields = {"state": NOT_STARTED}
         else:
-            limits = {"seconds": self.seconds, "memory": self.memory}
-            fields = self.ask({"id": entry.id, "path": str(path.absolute())} | limits)
+            fields = self.run(entry, path, hidden)
         return Verdict(entry.id, entry.name, file=shown(entry, path), **fields)
+
+    def first_unfinished(self, exercises: Path) -> Entry | None:
+        every = entries_in(exercises)
+        return next((e for e in every if self.check(e, exercises / e.file).state != PASSED), None)
+
+    def run(self, entry: Entry, path: Path, hidden: Path | None = None) -> dict[str, Any]:
+        """The fields of a verdict on this file, even if it is the stub."""
+        request = {"id": entry.id, "path": str(path.absolute()), "seed": self.seed}
+        request["hidden"] = hidden and str(hidden.absolute())
+        return self.ask(request | {"seconds": self.seconds, "memory": self.memory})
 
     def ask(self, request: dict[str, Any]) -> dict[str, Any]:
         if time.monotonic() >= self.deadline:

@@ -1,17 +1,22 @@
 """What a chapter's cells call. A wrong answer or a wrong ID is printed, never raised."""
 
 import atexit
+import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
+from typing import Any
 
 from minitransformer.course import answers, catalog, reports, workspace
 from minitransformer.course.checker import Checker
-from minitransformer.course.verdict import FAILED, Verdict
+from minitransformer.course.verdict import FAILED, NOT_STARTED, PASSED, Verdict
 from minitransformer.messages import UserError
 from minitransformer.pieces import Table
+
+DRIVE = Path("drive/MyDrive")  # where a chapter's first cell mounts Google Drive, on Colab
 
 
 @cache
@@ -26,45 +31,92 @@ def printing_errors() -> Iterator[None]:
     try:
         yield
     except (UserError, OSError) as error:
-        print(error)
+        print(reports.for_a_cell(str(error)))
+
+
+def on_colab() -> bool:
+    return "google.colab" in sys.modules
+
+
+def shell() -> Any:
+    """The IPython shell that runs the cells, or None in a plain script."""
+    return sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
 
 
 def verdicts(wanted: str | int | None) -> list[Verdict]:
-    folder = workspace.find_exercises()
-    return [checker().check(entry, folder / entry.file) for entry in catalog.select(wanted)]
+    exercises = folder()
+    return [checker().check(e, exercises / e.file) for e in workspace.entries_in(exercises, wanted)]
+
+
+def worded(verdict: Verdict) -> str:
+    text = reports.for_a_cell(str(verdict))
+    if verdict.state == NOT_STARTED and on_colab():
+        text += f'\nTo write your answer in a cell: course.edit("{verdict.id}")'
+    return text
 
 
 def begin() -> None:
-    """Set the chapters' style, and make a working copy here if there is none, as on Colab."""
+    """Set the chapters' style, and make a course folder if there is none. On Colab, in Drive."""
     import numpy as np
 
     from minitransformer.course.drawing import style
 
     style()
     np.set_printoptions(precision=3, suppress=True, linewidth=100)
+    if shell() is not None:
+        shell().register_magic_function(save_cell, "cell", "exercise")
+    if on_colab() and DRIVE.is_dir():
+        root = DRIVE.resolve() / workspace.DEFAULT_NAME
+        if not workspace.read_record(root / "exercises"):
+            workspace.init(root)
+        os.chdir(root / "chapters")  # so that training runs are kept too
+        print(f"Your work is kept in Google Drive, in {root.name}. The other chapters are there.")
     try:
-        workspace.find_exercises()
-    except UserError:
+        folder()
+    except workspace.NoCourseFolder:
         workspace.init(Path.cwd())
         print("Your exercises are in the folder exercises/, beside this notebook.")
 
 
-def check(wanted: str | int) -> None:
-    """Check an exercise, "6.1", or a chapter, "6", as its file is now saved."""
+def folder() -> Path:
+    """Your exercises/ folder."""
+    return workspace.find_exercises()
+
+
+def check(wanted: str | int | None = None) -> None:
+    """Check an exercise, "6.1", a chapter, 6, or all that you have started, as now saved."""
     with printing_errors():
-        print(*verdicts(wanted), sep="\n\n")
+        found = verdicts(wanted)
+        if wanted is None:
+            print(*map(worded, reports.started(found)), reports.tally(found), sep="\n\n")
+        else:
+            print(*map(worded, found), sep="\n\n")
+
+
+def passed(exercise: str) -> bool:
+    """Whether your file for an exercise passes, as it is now saved. Prints nothing."""
+    entry = catalog.find(exercise)
+    return checker().check(entry, folder() / entry.file).state == PASSED
 
 
 def status(chapter: str | int | None = None) -> None:
-    """One line for each exercise."""
+    """A line for each exercise of a chapter or, without one, for each chapter."""
     with printing_errors():
-        print(reports.status_table(verdicts(chapter)))
+        table = reports.progress_table if chapter is None else reports.status_table
+        print(table(verdicts(chapter)))
 
 
-def hint(exercise: str, level: int | None = None) -> None:
-    """The next of an exercise's three hints."""
+def hint(exercise: str | None = None, level: int | None = None) -> None:
+    """The next of an exercise's three hints. Without an ID, for the first that does not pass."""
     with printing_errors():
-        print(reports.hints(catalog.find(exercise), workspace.find_exercises(), level))
+        if exercise is None:
+            entry = checker().first_unfinished(folder())
+            if entry is None:
+                raise UserError("Every exercise passes.")
+            print(f"{entry.id} {entry.name}")
+        else:
+            entry = catalog.find(exercise)
+        print(reports.for_a_cell(reports.hints(entry, folder(), level)))
 
 
 def solution(exercise: str) -> None:
@@ -75,13 +127,43 @@ def solution(exercise: str) -> None:
         print(solution_source(catalog.find(exercise).load()))
 
 
+def reset(wanted: str | int) -> None:
+    """Put back the stub of an exercise, or those of a chapter. Your version is backed up."""
+    with printing_errors():
+        print(reports.reset(folder(), wanted))
+        print("If the file is open in a tab, choose File > Reload from Disk there.")
+
+
+def edit(exercise: str) -> None:
+    """Give a cell that holds an exercise's file. Running that cell saves the file and checks it."""
+    with printing_errors():
+        entry = workspace.entries_in(folder(), catalog.find(exercise).id)[0]
+        path = folder() / entry.file
+        source = (path if path.exists() else entry.stub).read_text("utf-8-sig", errors="replace")
+        cell = f"%%exercise {entry.id}\n{source}"
+        if shell() is None or on_colab():  # Colab ignores a request for a new cell
+            print(f"Copy what follows into a new cell, write your answer, and run it.\n\n{cell}")
+        else:
+            shell().set_next_input(cell.rstrip())
+
+
+def save_cell(line: str, cell: str) -> None:
+    """%%exercise ID: save the rest of this cell as the exercise's file, and check it."""
+    with printing_errors():
+        entry = workspace.entries_in(folder(), catalog.find(line.strip().strip("\"'")).id)[0]
+        backup = workspace.save(folder(), entry, cell.encode())
+        kept = " The version before is in exercises/.backups/." if backup else ""
+        print(f"Saved exercises/{entry.file}.{kept}")
+        check(entry.id)
+
+
 def load(exercise: str) -> SimpleNamespace:
     """What your file for an exercise defines, as it is now saved, whether or not it passes."""
     entry = catalog.find(exercise)
-    path = workspace.find_exercises() / entry.file
+    path = folder() / entry.file
     verdict = checker().check(entry, path)
     if not path.is_file() or (verdict.state == FAILED and not verdict.usable):
-        print(f"Your file cannot be run here, so this is the original.\n{verdict}")
+        print(f"Your file cannot be run here, so this is the original.\n{worded(verdict)}")
         path = entry.stub
     return SimpleNamespace(**answers.execute(path.read_bytes(), str(path)))
 
@@ -91,7 +173,7 @@ def own_pieces() -> Table:
     from minitransformer.course.own import listing, load_folder
 
     with printing_errors():
-        own = load_folder(workspace.find_exercises(), checker(), failing=False)
+        own = load_folder(folder(), checker(), failing=False)
         for warning in own.warnings:
             print(warning.splitlines()[0])
         print(listing("Your pieces", list(own.table)), "The library supplies the rest.")

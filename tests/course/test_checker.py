@@ -109,14 +109,16 @@ def test_one_verdict_everywhere(copy, capsys, source, state):
     cell = capsys.readouterr().out
     assert cell.startswith(f"6.1 attention: {state}")
     command = run("check", "6.1")
-    assert (command.stdout, command.exit_code) == (cell, state != "passed")
+    spelled = cell.replace('course.hint("6.1")', "minitransformer course hint 6.1")
+    assert (command.stdout, command.exit_code) == (spelled, state != "passed")
+    assert "minitransformer course" not in cell
     assert json.loads(run("status", "6.1", "--json").stdout)["exercises"][0]["state"] == state
     target = copy / (ATTENTION.file if source else ATTENTION.folder)
     tested = subprocess.run(
         [sys.executable, "-m", "pytest", target], capture_output=True, text=True
     )
     assert tested.returncode == (state != "passed")
-    assert ("1 passed" if state == "passed" else cell) in tested.stdout
+    assert ("1 passed" if state == "passed" else spelled) in tested.stdout
 
 
 def test_a_cell_never_raises(copy, capsys):
@@ -140,7 +142,7 @@ def test_hints_come_one_at_a_time(copy):
 
 
 def test_a_newer_working_copy_is_refused(copy):
-    (copy / "course.json").write_text('{"format": 2}')
+    (copy / "course.json").write_text('{"format": 3}')
     with pytest.raises(UserError, match="newer"):
         workspace.find_exercises()
 
