@@ -85,7 +85,7 @@ def cell_fingerprint(cell: dict[str, Any]) -> str:
 
 
 def record_of(files: Files, *, all_chapters: bool) -> dict[str, Any]:
-    """Fingerprints of each file and cell as handed out, by which an update tells what was edited."""
+    """Fingerprints of each file and cell as handed out, which tell an update what was edited."""
     notebooks = {name: json.loads(files[name]) for name in files if name.endswith(".ipynb")}
     return {
         "format": FORMAT,
