@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO, cast
 
-from minitransformer.data.text import Pair, file_lines, pair_lines
+from minitransformer.data.text import Pair, file_lines, gunzip, pair_lines
 from minitransformer.messages import UserError
 
 
@@ -29,7 +29,7 @@ def _read_member(archive: Path, name: str) -> Iterator[str]:
     with _open(archive) as tar:
         stream = cast(BinaryIO, tar.extractfile(_find(tar, name, archive)))
         if name.endswith(".gz"):
-            stream = cast(BinaryIO, gzip.GzipFile(fileobj=stream))
+            stream = gunzip(stream, label)
         with stream:
             yield from file_lines(stream, label)
 

@@ -1,25 +1,24 @@
 """What `--data` and `--langs` mean: a named corpus, a folder, or one file of pairs."""
 
 import difflib
-import re
-from collections.abc import Callable, Iterator
+import os
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from minitransformer.data.cache import digest_of, key_of
 from minitransformer.data.corpus import SPLITS, Corpus, Split, safe_name
-from minitransformer.data.folders import open_folder
+from minitransformer.data.folders import open_folder, open_stem
+from minitransformer.data.formats import plain_name, reader_for
+from minitransformer.data.headings import Columns, parse_columns
+from minitransformer.data.languages import split_languages
 from minitransformer.data.multi30k import open_multi30k
-from minitransformer.data.parquet import read_parquet
-from minitransformer.data.tables import Table
 from minitransformer.data.text import Pair
 from minitransformer.data.wmt14 import open_wmt14
 from minitransformer.messages import UserError
 
 __all__ = ["NAMED", "Corpus", "open_corpus"]
-
-SPREADSHEETS = {".xlsx", ".xls", ".ods", ".numbers"}
-OTHER_FORMATS = {".zip", ".tar", ".tgz", ".bz2", ".xz", ".apkg", ".json", ".jsonl", ".tmx", ".xml"}
 
 
 def open_phrasebook(languages: tuple[str, str], name: str = "phrasebook") -> Corpus:
@@ -53,16 +52,43 @@ NAMED: dict[str, Callable[[tuple[str, str]], Corpus]] = {
 }
 
 
-def open_corpus(data: str | Path, langs: str = "en-de", *, encoding: str = "utf-8-sig") -> Corpus:
-    """The corpus that `data` names. A folder that has a corpus's name is written ./name."""
-    languages = _parse_languages(langs)
+def open_corpus(
+    data: str | Path | Sequence[str | Path],
+    langs: str = "en-de",
+    *,
+    encoding: str = "utf-8-sig",
+    columns: str | None = None,
+) -> Corpus:
+    """The corpus that `data` names. A folder that has a corpus's name is written ./name.
+
+    Of several, the first gives the validation and test pairs, and the rest add training pairs.
+    `columns` gives every table's source and target, as in "2,1" or "English,German".
+    """
+    languages = split_languages(langs)
+    chosen = None if columns is None else parse_columns(columns)
+    names = [data] if isinstance(data, str | os.PathLike) else list(data)
+    first, *rest = (_open_one(name, languages, encoding, chosen) for name in names or [""])
+    for corpus in rest:
+        if "train" not in corpus.splits:
+            raise UserError(f"{corpus.description} has no training files to add.")
+    if not rest:
+        return first
+    more = "1 more corpus" if len(rest) == 1 else f"{len(rest)} more corpora"
+    return replace(first, description=f"{first.description} with {more}", added=tuple(rest))
+
+
+def _open_one(
+    data: str | Path, languages: tuple[str, str], encoding: str, columns: Columns | None
+) -> Corpus:
     if isinstance(data, str) and data in NAMED:
         return NAMED[data](languages)
     path = Path(data).expanduser()
     if data and path.is_dir():  # An unset shell variable must not mean the current folder.
-        return open_folder(path, languages, encoding)
+        return open_folder(path, languages, encoding, columns)
     if path.is_file():
-        return _open_file(path, languages, encoding)
+        return _open_file(path, languages, encoding, columns)
+    if data and (corpus := open_stem(path, languages, encoding)):
+        return corpus
     nearest = difflib.get_close_matches(str(data).lower(), NAMED, n=1)
     raise UserError(
         f"--data {data}: no such file or folder, and not one of {', '.join(NAMED)}."
@@ -70,31 +96,14 @@ def open_corpus(data: str | Path, langs: str = "en-de", *, encoding: str = "utf-
     )
 
 
-def _open_file(path: Path, languages: tuple[str, str], encoding: str) -> Corpus:
-    plain = Path(path.name.lower().removesuffix(".gz"))
-    if plain.suffix in SPREADSHEETS:
-        raise UserError(f'{path} is a spreadsheet. Save it as "CSV UTF-8" and give that file.')
-    if plain.suffix in OTHER_FORMATS:
-        raise UserError(f"{path}: {plain.suffix} is not read. Unpack or export it as TSV or CSV.")
-    if plain.suffix[1:] in languages or plain.suffix == ".sgm":
-        raise UserError(f"{path} holds one language. Give --data the folder that has both.")
-    read: Callable[[], Iterator[Pair]]
-    if plain.suffix == ".parquet":
-        read = partial(read_parquet, [path], languages)
-    else:
-        read = Table(path, languages, encoding).pairs
+def _open_file(
+    path: Path, languages: tuple[str, str], encoding: str, columns: Columns | None
+) -> Corpus:
     return Corpus(
-        name=safe_name(plain.stem),
+        name=safe_name(plain_name(path).stem),
         description=f"{path} ({'-'.join(languages)})",
         languages=languages,
-        splits={"train": Split(path.name, read)},
-        # The name counts because Tatoeba's tells the order of the columns.
-        identify=lambda: [encoding, path.name, digest_of(path)],
+        splits={"train": Split(path.name, reader_for(path, languages, encoding, columns))},
+        # The name counts because it may give the order of the columns.
+        identify=lambda: [encoding, path.name, digest_of(path), *(columns or ())],
     )
-
-
-def _parse_languages(langs: str) -> tuple[str, str]:
-    codes = re.fullmatch(r"(\w+)-(\w+)", langs.strip().lower())
-    if codes is None or codes[1] == codes[2]:
-        raise UserError(f"--langs takes two different codes such as en-de, not {langs!r}.")
-    return codes[1], codes[2]

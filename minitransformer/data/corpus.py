@@ -7,8 +7,10 @@ import unicodedata
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 from minitransformer.data.cache import key_of
+from minitransformer.data.notes import note_once
 from minitransformer.data.text import Pair
 from minitransformer.messages import UserError, note
 
@@ -37,19 +39,30 @@ class Corpus:
     splits: Mapping[str, Split]
     # Gives a JSON value that changes whenever the text does, such as the files' checksums.
     identify: Callable[[], object]
+    # Further corpora, of which only the training pairs are used.
+    added: tuple["Corpus", ...] = ()
 
     def pairs(self, split: str) -> Iterator[Pair]:
-        """Stream the raw pairs of "train", "val" or "test"."""
+        """Stream the raw pairs of "train", "val" or "test", or "all" that the files hold."""
+        if split == "all":
+            own = (self.splits[name].read() for name in SPLITS if name in self.splits)
+            return chain(chain.from_iterable(own), *(other.pairs("all") for other in self.added))
         if split not in SPLITS:
-            raise ValueError(f"The split must be one of {', '.join(SPLITS)}, not {split!r}.")
+            raise ValueError(f"The split must be one of {', '.join(SPLITS)}, all, not {split!r}.")
         if split == "train":
             return self._training_pairs()
         if split in self.splits:
             return self.splits[split].read()
         return iter(self._held_out[split].values())
 
+    def holds_out(self, split: str) -> bool:
+        """Whether this split has no files of its own, and is drawn from the training pairs."""
+        return split in ("val", "test") and split not in self.splits
+
     def split_name(self, split: str) -> str:
         """What to call a split beside its score."""
+        if split == "all":
+            return "all pairs"
         if split not in self.splits:
             return f"held-out {SPLITS[split]} split"
         own = self.splits[split]
@@ -59,16 +72,35 @@ class Corpus:
 
     def signature(self) -> str:
         """Equal for two corpora only if all their pairs are."""
-        return key_of(self.languages, sorted(self.splits), self.identify())
+        added = (corpus.signature() for corpus in self.added)
+        return key_of(self.languages, sorted(self.splits), self.identify(), *added)
 
     def _training_pairs(self) -> Iterator[Pair]:
         if "train" not in self.splits:
             raise UserError(f"{self.description} has no training files, only files to score on.")
         pairs = self.splits["train"].read()
-        if not self._held_out:
-            return pairs
-        taken = {rank for held_out in self._held_out.values() for rank in held_out}
-        return (pair for pair in pairs if _rank(pair[0]) not in taken)
+        if taken := self._held_out_ranks:
+            pairs = (pair for pair in pairs if _rank(pair[0]) not in taken)
+        return chain(pairs, self._added_pairs())
+
+    def _added_pairs(self) -> Iterator[Pair]:
+        taken = self._held_out_ranks
+        for corpus in self.added:
+            added = kept_out = 0
+            for pair in corpus.splits["train"].read():
+                if taken and _rank(pair[0]) in taken:
+                    kept_out += 1
+                else:
+                    if not added:
+                        note_once(f"{corpus.description}: {describe_first_pair(corpus, pair)}")
+                    added += 1
+                    yield pair
+            also = f" {kept_out:,} with a held-out source are left out." if kept_out else ""
+            note_once(f"{corpus.description} adds {added:,} training pairs.{also}")
+
+    @cached_property
+    def _held_out_ranks(self) -> set[int]:
+        return {rank for held_out in self._held_out.values() for rank in held_out}
 
     @cached_property
     def _held_out(self) -> dict[str, dict[int, Pair]]:
@@ -86,11 +118,18 @@ class Corpus:
             )
         size = max(1, len(drawn) // HELD_OUT_ONE_IN)
         parts = {split: drawn[i * size : (i + 1) * size] for i, split in enumerate(missing)}
-        repeats = sum(count - 1 for part in parts.values() for _, _, count in part)
+        # The text is fetched in a second pass, so that only the chosen pairs are ever in memory.
+        chosen = set(chain.from_iterable(parts.values()))
+        first: dict[int, Pair] = {}
+        repeats = 0
+        for rank, pair in _ranked(self.splits["train"].read()):
+            if rank in chosen:
+                repeats += rank in first
+                first.setdefault(rank, pair)
         sizes = " and ".join(f"{size:,} for {SPLITS[split]}" for split in reversed(missing))
         also = f" {repeats:,} more with the same sources are kept out of training too."
         note(f"Pairs held out of {self.name} with a fixed seed: {sizes}.{also if repeats else ''}")
-        return {split: {rank: pair for rank, pair, _ in part} for split, part in parts.items()}
+        return {split: {rank: first[rank] for rank in part} for split, part in parts.items()}
 
 
 def _rank(source: str) -> int:
@@ -101,22 +140,27 @@ def _rank(source: str) -> int:
     )
 
 
-def _draw(pairs: Iterator[Pair], size: int) -> list[tuple[int, Pair, int]]:
-    """(rank, first pair, number of pairs) for the `size` highest-ranked sources, highest first."""
-    heap: list[tuple[int, Pair]] = []
-    counts: dict[int, int] = {}
-    for pair in pairs:
-        if not (pair[0].strip() and pair[1].strip()):
-            continue
-        rank = _rank(pair[0])
-        if rank in counts:
-            counts[rank] += 1
-        elif len(heap) < size or rank > heap[0][0]:
-            counts[rank] = 1
-            heapq.heappush(heap, (rank, pair))
+def _ranked(pairs: Iterator[Pair]) -> Iterator[tuple[int, Pair]]:
+    return ((_rank(pair[0]), pair) for pair in pairs if pair[0].strip() and pair[1].strip())
+
+
+def _draw(pairs: Iterator[Pair], size: int) -> list[int]:
+    """The `size` highest ranks among the sources, highest first."""
+    heap: list[int] = []
+    drawn: set[int] = set()
+    for rank, _ in _ranked(pairs):
+        if rank not in drawn and (len(heap) < size or rank > heap[0]):
+            drawn.add(rank)
+            heapq.heappush(heap, rank)
             if len(heap) > size:
-                del counts[heapq.heappop(heap)[0]]
-    return [(rank, pair, counts[rank]) for rank, pair in sorted(heap, reverse=True)]
+                drawn.remove(heapq.heappop(heap))
+    return sorted(heap, reverse=True)
+
+
+def describe_first_pair(corpus: Corpus, pair: Pair) -> str:
+    """Shown so that a file that was read backwards, or by the wrong columns, is noticed."""
+    source, target = (repr(text[:80]) + ("..." if len(text) > 80 else "") for text in pair)
+    return f"the first pair is {corpus.languages[0]} {source} -> {corpus.languages[1]} {target}"
 
 
 def safe_name(name: str) -> str:

@@ -1,13 +1,13 @@
-"""Which language a column's heading names, such as "en", "Deutsch" or "German sentence"."""
+"""Language codes: the two in `--langs`, and the other spellings that files use for them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 from minitransformer.messages import UserError
 
 # The two-letter code comes first. Any other language is recognised by its code in --langs.
 _NAMES = """
-    ar ara arabic arabisch arabe
+    ar ara arb arabic arabisch arabe
     cs ces czech tschechisch tchèque čeština
     da dan danish dänisch danois dansk
     de deu ger german deutsch allemand alemán tedesco
@@ -15,6 +15,7 @@ _NAMES = """
     en eng english englisch anglais inglés inglese
     eo epo esperanto
     es spa spanish spanisch espagnol español
+    fa fas pes persian farsi persisch persan فارسی
     fi fin finnish finnisch finnois suomi
     fr fra fre french französisch français francais francés francese
     he heb hebrew hebräisch hébreu
@@ -31,82 +32,60 @@ _NAMES = """
     ro ron romanian rumänisch roumain română
     ru rus russian russisch russe русский
     sv swe swedish schwedisch suédois svenska
+    th tha thai ไทย
     tr tur turkish türkisch turc türkçe
     uk ukr ukrainian ukrainisch ukrainien українська
     vi vie vietnamese vietnamesisch vietnamien
     zh zho cmn chinese chinesisch chinois 中文
 """
-_CODE_OF = {
+CODE_OF = {
     name.casefold(): row.split()[0] for row in _NAMES.strip().split("\n") for name in row.split()
 }
 
-SOURCE, TARGET = "source", "target"
-_ROLES = dict.fromkeys(
-    ["source", "src", "front", "original", "input", "question", "term", "vorderseite", "quelle"],
-    SOURCE,
-) | dict.fromkeys(
-    ["target", "tgt", "trg", "back", "translation", "output", "answer", "definition", "reference"],
-    TARGET,
-)
-_ROLES |= dict.fromkeys(["rückseite", "übersetzung", "ziel", "traduction", "cible"], TARGET)
-_FILLERS = {"text", "sentence", "sentences", "phrase", "phrases", "word", "words", "satz", "texte"}
+# A language, then perhaps a script (Hant) and a region (BR, 419), as in BCP 47.
+_CODE = re.compile(r"(\w+)(?:-([a-z]{4}))?(?:-([a-z]{2}|\d{3}))?", re.IGNORECASE)
+
+
+def split_languages(langs: str) -> tuple[str, str]:
+    """The source's and the target's code: "en-pt-BR" gives ("en", "pt-BR").
+
+    Joined with a hyphen, they split the same way again.
+    """
+    parts = langs.strip().split("-")
+    cuts = [("-".join(parts[:i]), "-".join(parts[i:])) for i in range(1, len(parts))]
+    cuts = [cut for cut in cuts if all(map(_CODE.fullmatch, cut))]
+    # "en-pt-BR" could also be en-PT and Breton. Capitals decide, and then the known languages.
+    as_typed = [cut for cut in cuts if tuple(map(_standard_case, cut)) == cut]
+    known = [cut for cut in cuts if all(code_of(code) in CODE_OF for code in cut)]
+    for found in (cuts, as_typed, known):
+        if len(found) == 1:
+            source, target = map(_standard_case, found[0])
+            if source != target:
+                return source, target
+    raise UserError(
+        "--langs takes two different codes such as en-de, en-pt-BR (a region in capitals) or "
+        f"eng_Latn-deu_Latn, not {langs!r}."
+    )
+
+
+def _standard_case(code: str) -> str:
+    language, *subtags = code.split("-")
+    subtags = [tag.title() if len(tag) == 4 else tag.upper() for tag in subtags]
+    return "-".join([language.lower(), *subtags])
 
 
 def code_of(language: str) -> str:
-    """The two-letter code for a known code or name, and otherwise the name itself."""
-    return _CODE_OF.get(language.casefold(), language.casefold())
+    """The language without script or region, in two letters if it is known: zho_Hans gives zh."""
+    name = re.sub(r"^([a-z]{2,3})([-_]([a-z]{2}|[a-z]{4}|\d{3}))+$", r"\1", language.casefold())
+    return CODE_OF.get(name, name)
 
 
-def meaning_of(heading: str, languages: tuple[str, str]) -> str | None:
-    """A language's code, SOURCE, TARGET, or None for any other text."""
-    heading = heading.strip().casefold()
-    if heading in languages:
-        return code_of(heading)
-    if heading.endswith((".", "!", "?")):
-        return None
-    if regional := re.fullmatch(r"([a-z]{2})[-_](?!id)[a-z]{2}", heading):
-        heading = regional[1]
-    # The second try is for remarks such as "English (US)".
-    for text in (heading, re.sub(r"\(.*\)|\[.*\]", "", heading)):
-        words = set(re.findall(r"[^\W_]+", text))
-        codes = {code_of(word) for word in words if word in _CODE_OF or word in languages}
-        rest = {word for word in words if word not in _CODE_OF and word not in languages}
-        if not words or rest - _FILLERS - _ROLES.keys() or len(codes) > 1:
-            continue
-        roles = {_ROLES[word] for word in rest - _FILLERS} or {SOURCE}
-        if codes or len(roles) == 1:
-            return (codes or roles).pop()
-    return None
+def same_code(first: str, second: str) -> bool:
+    return first.casefold().replace("_", "-") == second.casefold().replace("_", "-")
 
 
-def find_columns(
-    headings: Sequence[str], languages: tuple[str, str], where: str
-) -> tuple[int, int] | None:
-    """The source's and the target's column, or None if these headings do not name them."""
-    meanings = [meaning_of(heading, languages) for heading in headings]
-    source, target = map(code_of, languages)
-    # A language beats a role, and a role never contradicts a language.
-    candidates = [(source, target), (source, TARGET), (SOURCE, target)]
-    candidates += [(TARGET, target), (source, SOURCE), (SOURCE, TARGET)]
-    for wanted in candidates:
-        if all(meaning in meanings for meaning in wanted):
-            for meaning in wanted:
-                if meanings.count(meaning) > 1:
-                    same = [h for h, m in zip(headings, meanings, strict=True) if m == meaning]
-                    raise UserError(
-                        f"{where}: the columns {same[0]!r} and {same[1]!r} could both be "
-                        f"the {meaning} text. Rename or remove one."
-                    )
-            return meanings.index(wanted[0]), meanings.index(wanted[1])
-    return None
-
-
-def refuse_other_languages(headings: Sequence[str], languages: tuple[str, str], where: str) -> None:
-    """Stop if headings name two languages, when they are known not to be those asked for."""
-    meanings = dict.fromkeys(meaning_of(heading, languages) for heading in headings)
-    named = [meaning for meaning in meanings if meaning not in (None, SOURCE, TARGET)]
-    if len(named) >= 2:
-        raise UserError(
-            f"{where}: the columns are {', '.join(map(str, named))}, but --langs is "
-            f"{'-'.join(languages)}. Add --langs {named[0]}-{named[1]}."
-        )
+def codes_for(language: str, codes: Iterable[str]) -> list[str]:
+    """Those of a file's codes that mean `language`: itself, or else any variety of it."""
+    codes = list(codes)
+    exact = [code for code in codes if same_code(code, language)]
+    return exact or [code for code in codes if code_of(code) == code_of(language)]

@@ -26,10 +26,18 @@ _EXCEL_SETTING = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 class Row(NamedTuple):
     line: int
     cells: list[str]
+    text: str = ""  # as written, if CSV's quoting applies
+
+    def cell(self, column: int) -> str:
+        return self.cells[column] if column < len(self.cells) else ""
 
     @property
     def filled(self) -> int:
         return sum(map(bool, self.cells))
+
+
+def clean_cell(cell: str) -> str:
+    return " ".join(cell.split()) if "\n" in cell else cell.strip()
 
 
 class Rows:
@@ -52,7 +60,7 @@ class Rows:
         else:
             numbered = enumerate(self._lines(), self._settings_lines + 1)
             rows = (Row(number, line.split("\t")) for number, line in numbered)
-        return (Row(line, [self._clean(cell) for cell in cells]) for line, cells in rows)
+        return (Row(line, list(map(self._clean, cells)), text) for line, cells, text in rows)
 
     def _lines(self) -> Iterator[str]:
         lines = islice(read_lines(self.path, self.encoding), self._settings_lines, None)
@@ -64,7 +72,7 @@ class Rows:
         if self.anki.get("html", "").strip() == "true":
             cell = re.sub(r"<(br|/?div|/?p|/?li)\b[^>]*>", "\n", cell)
             cell = html.unescape(re.sub(r"</?[a-zA-Z][^>]*>", "", cell))
-        return " ".join(cell.split()) if "\n" in cell else cell.strip()
+        return clean_cell(cell)
 
     def _read_settings(self) -> str | None:
         """Read Anki's "#key:value" lines or Excel's "sep=;". Returns a separator they state."""
@@ -86,8 +94,9 @@ class Rows:
         return stated
 
     def _parse(self, lines: Iterable[str], separator: str, strict: bool = True) -> Iterator[Row]:
+        consumed: list[str] = []
         reader = csv.reader(
-            (line + "\n" for line in lines),
+            _recorded(lines, consumed),
             delimiter=separator,
             skipinitialspace=not separator.isspace(),
             strict=strict,
@@ -95,7 +104,8 @@ class Rows:
         line = self._settings_lines + 1
         try:
             for cells in reader:
-                yield Row(line, cells)
+                yield Row(line, cells, "\n".join(consumed))
+                consumed.clear()
                 line = self._settings_lines + reader.line_num + 1
         except csv.Error as error:
             if "field limit" in str(error):
@@ -147,16 +157,12 @@ class Rows:
         They are text unless the whole file obeys CSV's rules and shows a reason for quoting.
         """
         consumed: list[str] = []
-
-        def recorded() -> Iterator[str]:
-            for line in self._lines():
-                consumed.append(line)
-                yield line + "\n"
-
         escapes = False
         kinds: set[tuple[bool, bool]] = set()  # (is quoted, has a comma) of the cells with words
         try:
-            for cells in csv.reader(recorded(), delimiter="\t", strict=True):
+            for cells in csv.reader(
+                _recorded(self._lines(), consumed), delimiter="\t", strict=True
+            ):
                 raw, start = "\n".join(consumed), 0
                 consumed.clear()
                 for cell in cells:
@@ -173,3 +179,10 @@ class Rows:
         quotes_all = all(quoted for quoted, _ in kinds)
         quotes_commas = all(quoted == has_comma for quoted, has_comma in kinds)  # as Excel does
         return escapes or (bool(kinds - {(False, False)}) and (quotes_all or quotes_commas))
+
+
+def _recorded(lines: Iterable[str], consumed: list[str]) -> Iterator[str]:
+    """Lines for csv.reader, which does not tell what text a row came from."""
+    for line in lines:
+        consumed.append(line)
+        yield line + "\n"

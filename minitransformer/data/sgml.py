@@ -1,29 +1,52 @@
-"""The SGML of WMT's test sets: one <seg> a line. It is not valid XML, having bare & and <."""
+"""Markup that is read line by line, since its bare & and < are not valid XML.
+
+WMT's and IWSLT's test sets have one <seg> a line. IWSLT's training files have plain sentences, and
+above each talk some lines such as <url>...</url>.
+"""
 
 import html
 import re
 from collections.abc import Iterator
 from itertools import chain
 
+from minitransformer.data.notes import note_once
 from minitransformer.messages import UserError, note
 
 _OPENING = re.compile(r"\s*<(\?xml|mteval|srcset|refset|tstset|doc|seg)[\s>]", re.IGNORECASE)
 _SEGMENT = re.compile(r"<seg(?:\s[^>]*)?>(.*?)</seg>", re.IGNORECASE)
 _SEGMENT_START = re.compile(r"<seg[\s>]", re.IGNORECASE)
+_TALK_TAG = re.compile(
+    r"\s*</?(doc|url|keywords|speaker|talkid|title|description|reviewer|translator|transcript)"
+    r"(\s[^>]*)?>(.*</\1>)?\s*"
+)
+_TALK_ONLY = re.compile(r"\s*<(url|talkid)>")
 # html.unescape alone would also rewrite "&copy" inside an address.
 _ENTITY = re.compile(r"&#?\w+;")
 
 
 def segments_or_lines(lines: Iterator[str], name: str) -> Iterator[str]:
-    """The segments if the text opens like a test set, and otherwise the lines as they are."""
+    """A test set's segments, the sentences of IWSLT's talks, or else the lines as they are."""
     opening = []
     for line in lines:
         opening.append(line)
-        if line.strip():
+        if line.strip() and not _TALK_TAG.fullmatch(line):
             break
-    if opening and _OPENING.match(opening[-1]):
-        return _segments(chain(opening, lines), name)
-    return warn_on_markup(chain(opening, lines), name)
+    lines = chain(opening, lines)
+    if any(map(_TALK_ONLY.match, opening)) and not _SEGMENT_START.search(opening[-1]):
+        return _without_talk_tags(lines, name)
+    if _OPENING.match(next(filter(str.strip, opening), "")):
+        return _segments(lines, name)
+    return warn_on_markup(lines, name)
+
+
+def _without_talk_tags(lines: Iterator[str], name: str) -> Iterator[str]:
+    count = 0
+    for line in lines:
+        if _TALK_TAG.fullmatch(line):
+            count += 1
+        else:
+            yield line
+    note_once(f"{name}: skipped {count:,} lines of IWSLT's tags, such as <url> and <title>.")
 
 
 def warn_on_markup(lines: Iterator[str], name: str) -> Iterator[str]:

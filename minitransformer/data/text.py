@@ -3,11 +3,12 @@
 import gzip
 import io
 import zlib
+from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import zip_longest
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO
 
 from minitransformer.data.sgml import segments_or_lines, warn_on_markup
 from minitransformer.messages import UserError, note
@@ -15,6 +16,9 @@ from minitransformer.messages import UserError, note
 Pair = tuple[str, str]
 
 MAX_LINE_CHARACTERS = 1_000_000
+# Text packs about 4 to 1. Blocks are far larger than what gzip reads ahead.
+MAX_EXPANSION = 100
+EXPANSION_BLOCK_BYTES = 16_000_000
 # UTF-16 and binary files show many NULs at once. A few are only dirt in crawled text.
 LINES_CHECKED_FOR_NUL = 10
 
@@ -37,7 +41,7 @@ def stream_lines(stream: BinaryIO, name: str, encoding: str = "utf-8-sig") -> It
 
 
 def file_lines(stream: BinaryIO, name: str, encoding: str = "utf-8-sig") -> Iterator[str]:
-    """As `stream_lines`, but an SGML test set gives its segments."""
+    """As `stream_lines`, but an SGML test set gives its segments, and IWSLT's tags are skipped."""
     return segments_or_lines(_decode_lines(stream, name, encoding), name)
 
 
@@ -54,13 +58,20 @@ def _decode_lines(stream: BinaryIO, name: str, encoding: str) -> Iterator[str]:
             f"Unknown text encoding {encoding!r}; try utf-8, utf-16 or cp1252."
         ) from None
     number = 0
+    read_ahead: deque[str] = deque()
     try:
-        # The margin is for CRLF. The bound keeps a file without line ends out of memory.
-        while raw := text.readline(MAX_LINE_CHARACTERS + 2):
+        while raw := read_ahead.popleft() if read_ahead else _read_line(text):
             number += 1
             line = raw.rstrip("\r\n")
             if number <= LINES_CHECKED_FOR_NUL or len(raw) > MAX_LINE_CHARACTERS:
                 _check_line(raw, name, number)
+            if number == 1 and "\r" in line:
+                # An editor may add one LF to a file of CR lines: no text follows it then.
+                while (following := _read_line(text)).isspace():
+                    read_ahead.append(following)
+                if not following:
+                    raise _cr_line_ends(name)
+                read_ahead.append(following)
             yield line.lstrip("\ufeff")
     except UnicodeError as error:
         if isinstance(error, UnicodeDecodeError):  # Text is decoded a block at a time.
@@ -74,6 +85,15 @@ def _decode_lines(stream: BinaryIO, name: str, encoding: str) -> Iterator[str]:
             text.detach()  # The caller owns the stream, which may be stdin.
 
 
+def _read_line(text: io.TextIOWrapper) -> str:
+    """The bound keeps a file without line ends out of memory. Its margin is for CRLF."""
+    return text.readline(MAX_LINE_CHARACTERS + 2)
+
+
+def _cr_line_ends(name: str) -> UserError:
+    return UserError(f"{name}: its lines end in CR alone. Save it with LF or CRLF line ends.")
+
+
 def _check_line(raw: str, name: str, number: int) -> None:
     if number <= LINES_CHECKED_FOR_NUL and raw.count("\0") * 4 > len(raw):
         raise UserError(
@@ -81,7 +101,7 @@ def _check_line(raw: str, name: str, number: int) -> None:
             "Save it as UTF-8 text, or add --encoding utf-16-le (or utf-16-be)."
         )
     if number == 1 and not raw.endswith("\n") and "\r" in raw.rstrip("\r"):
-        raise UserError(f"{name}: its lines end in CR alone. Save it with LF or CRLF line ends.")
+        raise _cr_line_ends(name)
     if len(raw.removesuffix("\n").removesuffix("\r")) > MAX_LINE_CHARACTERS:
         raise UserError(
             f"{name}, line {number}: longer than the limit of {MAX_LINE_CHARACTERS:,} "
@@ -89,13 +109,58 @@ def _check_line(raw: str, name: str, number: int) -> None:
         )
 
 
+def one_line(value: object, where: str) -> str:
+    """A field of a record as one side of a pair. A null is an empty side."""
+    if value is None:
+        return ""
+    if not isinstance(value, str):
+        raise UserError(f"{where} holds {type(value).__name__}, not text.")
+    if len(value) > MAX_LINE_CHARACTERS:
+        raise UserError(f"{where} is longer than the limit of {MAX_LINE_CHARACTERS:,} characters.")
+    return value.lstrip("\ufeff").rstrip("\r\n").replace("\n", " ")
+
+
+class _Unpacked(io.RawIOBase):
+    """A gzip stream's content, unpacked a block ahead so that a bomb is refused at once."""
+
+    def __init__(self, packed: BinaryIO, name: str) -> None:
+        self._packed, self._name = packed, name
+        self._gzip = gzip.GzipFile(fileobj=packed)
+        self._block = io.BytesIO()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if count := self._block.readinto(buffer):
+            return count
+        start = self._packed.tell()
+        block = self._gzip.read(EXPANSION_BLOCK_BYTES)
+        packed_size = self._packed.tell() - start
+        if len(block) == EXPANSION_BLOCK_BYTES and len(block) > MAX_EXPANSION * packed_size:
+            raise expands_too_far(self._name)
+        self._block = io.BytesIO(block)
+        return self._block.readinto(buffer)
+
+
+def gunzip(packed: BinaryIO, name: str) -> io.BufferedReader:
+    return io.BufferedReader(_Unpacked(packed, name))
+
+
+def expands_too_far(name: str) -> UserError:
+    return UserError(
+        f"{name} expands past the limit of {MAX_EXPANSION} times its size, which text does not. "
+        "If you trust the file, unpack it and give its text."
+    )
+
+
 @contextmanager
-def open_bytes(path: Path) -> Iterator[BinaryIO]:
+def open_bytes(path: Path) -> Iterator[io.BufferedReader]:
     """Open a plain or .gz file. A failure to open or to read it becomes a message."""
     path = Path(path)
     try:
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
-            yield cast(BinaryIO, stream)
+        with path.open("rb") as stream:
+            yield gunzip(stream, str(path)) if path.suffix.lower() == ".gz" else stream
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise UserError(f"{path} is not a whole gzip file ({error}). Copy it again.") from None
     except OSError as error:

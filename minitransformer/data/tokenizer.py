@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
 import sentencepiece
 
@@ -53,6 +54,15 @@ class Tokenizer:
         """One line of text for each sentence. END is left out."""
         texts = (self._processor.decode([int(token) for token in ids]) for ids in sentences)
         return [_LINE_BREAKS_AND_CONTROLS.sub(" ", text).strip() for text in texts]
+
+    def unseen_characters(self, lines: Iterable[str]) -> list[str]:
+        """The characters that have no vocabulary entry, in order of appearance."""
+        characters = dict.fromkeys(chain.from_iterable(lines))
+        return [character for character in characters if not self._knows(character)]
+
+    def _knows(self, text: str) -> bool:
+        ids = self._processor.encode(text)
+        return not any(token == UNKNOWN or self._processor.is_byte(token) for token in ids)
 
     def pieces(self, ids: Iterable[int]) -> list[str]:
         """The vocabulary entry of each id. "▁" marks the start of a word."""

@@ -140,11 +140,12 @@ def test_any_language_is_found_by_its_code(read):
     [
         ("a,b\nHi, Tom,Hallo\nc,d\n", "line 2: 3 cells where the table has 2. Put quotes"),
         ("en,de\nHi, Tom,Hallo\n", "line 2: 3 cells where the table has 2"),
-        ("Hi, Al,Hallo\nNo, Al,Nein\ndog,Hund\n", "line 3: 2 cells where the table has 3"),
+        ("Hi, Al,Hallo\nNo, Al,Nein\ndog,Hund\n", "line 1: .* split inside a sentence"),
+        ("Hi,Al,Hallo\nNo,Al,Nein\ndog,Hund\n", "line 3: 2 cells where the table has 3"),
         ('a,b\n"open,c\nd,e\n', "line 2: a cell opens with a quote"),
         ('a,b\n"No" he said,Nein\n', "line 2: a cell opens with a quote"),
         ("a,b\nc," + "x" * 200_000 + "\n", "line 2: a cell is longer than the limit of 131,072"),
-        ("English,French\ndog,chien\n", "line 1: the columns are en, fr.*--langs en-fr"),
+        ("English,French\ndog,chien\n", "(?s)line 1: the columns are en, fr.*--langs en-fr"),
         ("en,de,German\na,b,c\n", "'de' and 'German' could both be"),
         ("a,b;c\nd,e;f\n", "either ',' or ';'"),
         (raw(("animals", *pair) for pair in numbered_pairs(8)), "unclear which two of 3"),
@@ -153,7 +154,7 @@ def test_any_language_is_found_by_its_code(read):
         ("en,de\n", "no pairs below its header"),
         ("\n", "is empty"),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_an_ambiguous_table_is_refused_with_its_cause(read, text, message):
     with pytest.raises(UserError, match=message):
