@@ -14,7 +14,7 @@ from minitransformer.course.solutions import changed, solution_source
 from minitransformer.course.verdict import FAILED, NOT_STARTED, PASSED
 
 
-def judge(exercise: Exercise, path: Path, ran: Callable[[], None]) -> dict[str, Any]:
+def judge(exercise: Exercise, path: Path, ran: Callable[[], None], seed: int = 0) -> dict[str, Any]:
     """The fields of a Verdict. `ran` is called once the learner's code is done with."""
     filename, source = str(path), path.read_bytes()
     failures: dict[int, Failure] = {}
@@ -35,14 +35,14 @@ def judge(exercise: Exercise, path: Path, ran: Callable[[], None]) -> dict[str, 
             if inspect.isclass(function) and function.__module__.startswith("minitransformer."):
                 watch.borrowed = name
         for index, check in enumerate(exercise.checks):
-            if raised := attempt(check, functions):
+            if raised := attempt(check, functions, seed):
                 failures[index] = as_failure(raised)
                 lines[index] = answers.last_line_in(raised, filename) or watch.line
     ran()
 
     if watch.borrowed:
         message = f"This runs the library's own {watch.borrowed}. The exercise is to write it."
-        return {"state": FAILED, "message": message, "line": watch.line}
+        return {"state": FAILED, "message": message, "line": watch.line, "borrowed": watch.borrowed}
     count = len(exercise.checks)
     result: dict[str, Any] = {"checks": count, "checks_passed": count - len(failures)}
     result["usable"] = True
@@ -52,8 +52,8 @@ def judge(exercise: Exercise, path: Path, ran: Callable[[], None]) -> dict[str, 
     failure = failures[first]
     if failure.claim == UNWRITTEN and answers.unwritten(source) >= set(exercise.names):
         return {"state": NOT_STARTED}
-    result |= {"state": FAILED, "line": lines[first]}
-    if known := recognise(exercise, failures):
+    result |= {"state": FAILED, "line": lines[first], "failed_checks": sorted(failures)}
+    if known := recognise(exercise, failures, seed):
         return result | {"mistake": known.name, "message": f"{failure.claim}\n{known.message}"}
     title = exercise.checks[first].__name__.replace("_", " ")
     message = f"Failed check: {title}.\n{failure.claim}\n{failure.case}".rstrip()
@@ -69,8 +69,10 @@ def functions_of(exercise: Exercise, defined: dict[str, Any]) -> dict[str, Any]:
     return isolate(functions, exercise.pieces)
 
 
-def attempt(check: Callable[..., None], functions: dict[str, Any]) -> BaseException | None:
-    available = functions | {"rng": np.random.default_rng(0)}
+def attempt(
+    check: Callable[..., None], functions: dict[str, Any], seed: int
+) -> BaseException | None:
+    available = functions | {"rng": np.random.default_rng(seed)}
     arguments = {name: available[name] for name in inspect.signature(check).parameters}
     try:
         with np.errstate(all="ignore"):
@@ -104,7 +106,7 @@ def as_failure(error: BaseException) -> Failure:
 IN_PLACE = "in-place-alias"
 
 
-def recognise(exercise: Exercise, failures: dict[int, Failure]) -> Mistake | None:
+def recognise(exercise: Exercise, failures: dict[int, Failure], seed: int) -> Mistake | None:
     """The known mistake that fails the first failed check with the very same wrong result.
 
     Of several, the one that behaves like the answer in the most checks.
@@ -115,7 +117,7 @@ def recognise(exercise: Exercise, failures: dict[int, Failure]) -> Mistake | Non
     solution = solution_source(exercise)
 
     def agrees(functions: dict[str, Any], index: int) -> bool:
-        raised, theirs = attempt(exercise.checks[index], functions), failures.get(index)
+        raised, theirs = attempt(exercise.checks[index], functions, seed), failures.get(index)
         if raised is None or theirs is None:
             return raised is None and theirs is None
         ours = as_failure(raised)

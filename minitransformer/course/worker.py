@@ -74,7 +74,7 @@ def serve() -> None:
             threading.Thread(target=guard, args=arguments, daemon=True).start()
             sys.stdin = io.StringIO()
             with redirect_stdout(printed), redirect_stderr(printed):
-                reply = judge(exercise, Path(request["path"]), done.set)
+                reply = judge(exercise, Path(request["path"]), done.set, request.get("seed") or 0)
         except Exception:
             reply = {"state": FAILED, "message": f"The checker failed:\n{traceback.format_exc(-3)}"}
         done.set()
