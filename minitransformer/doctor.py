@@ -9,6 +9,7 @@ from minitransformer.kernels import devices
 from minitransformer.kernels.cpu.threads import blas, core_count
 from minitransformer.kernels.devices import NoGpu, open_device
 from minitransformer.messages import UserError
+from minitransformer.nn import ModelConfig
 from minitransformer.runs.folder import SHIPPED_MODEL, WEIGHTS
 
 LIBRARIES = ("numpy", "sentencepiece", "sacrebleu", "safetensors", "matplotlib", "pooch")
@@ -62,27 +63,43 @@ def installation() -> Iterator[str]:
 
 
 def kernel_checks() -> Iterator[str]:
+    """Check anew: every kernel at the sizes of `base`, and at any that runs have used."""
     from minitransformer.kernels.cuda.card import card
-    from minitransformer.kernels.cuda.checks import TOLERANCES, cases_of, error_of
+    from minitransformer.kernels.cuda.checks import cases_of
+    from minitransformer.kernels.cuda.first_use import Check
+    from minitransformer.kernels.cuda.guards import sizes_in
     from minitransformer.kernels.cuda.precision import precisions_of
 
-    gpu, failed = card(), []
-    precisions = precisions_of(gpu.capability)
+    gpu, sizes, failed = card(), sizes_in(ModelConfig()), []
+    precisions, checker = precisions_of(gpu.capability), gpu.checker
     size = f"{gpu.memory / 2**30:.0f} GiB, compute capability {gpu.capability / 10}"
     yield row("GPU", f"{gpu.name}, {size}; trains in {precisions[0]}")
-    yield f"\n{'kernel':<30} {'precision':<10} error beside the reference"
+    earlier = checker.forget()
+    faults = sum(bool(verdict.fault) for verdict in earlier.values())
+    yield row("earlier checks", f"{len(earlier)}, of which {faults} failed; all are repeated now")
+    yield f"\n{'kernel':<30} {'precision':<10} beside the reference"
     for precision in precisions:
-        for name, case in cases_of(precision).items():
-            try:
-                error = error_of(case, precision)
-                passed, outcome = error <= TOLERANCES[precision], f"{error:.1e}"
-            except Exception as crash:  # whatever it was, the other kernels are still of interest
-                passed, outcome = False, f"{type(crash).__name__}: {crash}"
-            yield f"{name:<30} {precision:<10} {outcome}  {'ok' if passed else 'FAILED'}"
-            failed += [] if passed else [name]
+        names = dict.fromkeys(title.split(",")[0] for title in cases_of(precision))
+        checks = [Check(name, precision, sizes.get(name, ())) for name in names]
+        checks += [check for check in earlier if check.precision == precision]
+        checker.run(checks)
+        checks += [check for check in checker.verdicts if check.precision == precision]
+        for check in sorted(set(checks), key=lambda each: (list(names).index(each.name), each)):
+            fault, detail = checker.verdicts[check]
+            title = f"{check.name} {'/'.join(map(str, check.sizes))}"
+            outcome = f"{fault} ({detail})  FAILED" if fault else f"{detail}  ok"
+            if not fault and check in earlier and earlier[check].fault:
+                outcome = f"{detail} (earlier it {earlier[check].fault})  ok"
+            yield f"{title:<30} {precision:<10} {outcome}"
+            failed += [check.name] if fault else []
     if failed:
+        advice = (
+            "Use --device cpu, or train with --reference-ops."
+            if "the whole model" in failed
+            else "Runs use the slower references in their place, and stay right."
+        )
         raise UserError(
-            f"{len(failed)} kernel check(s) failed, the first in {failed[0]}. Please report this "
-            "output.\nUntil it is mended, use --device cpu, or train with --reference-ops."
+            f"{len(failed)} kernel check(s) failed, the first in {failed[0]}. "
+            f"Please report this output.\n{advice}"
         )
     yield "\nEvery kernel agrees with its reference."

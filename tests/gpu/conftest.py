@@ -9,6 +9,7 @@ import pytest
 from minitransformer.kernels import cuda, devices
 from minitransformer.kernels.cuda import card
 from minitransformer.messages import UserError
+from tests.gpu.trusting import Trusting
 
 
 @pytest.fixture(scope="session")
@@ -39,6 +40,7 @@ def real():
         devices.open_device("cuda")
     except UserError as error:
         pytest.skip(f"needs a GPU: {str(error).splitlines()[0]}")
+    card.card().checker = Trusting()
     kept = card.card().kept
     for key in [key for key, value in kept.items() if value is True]:
         del kept[key]  # what was said once in another test may be said again

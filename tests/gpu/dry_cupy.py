@@ -185,4 +185,5 @@ def install(folder):
     devices.driver_version = lambda: 13000
     device = devices.open_device("cuda")
     card().cublas = emulator.numpy_cublas()
+    card().cublaslt, card().checker = emulator.NumpyCublasLt(), emulator.Trusting()
     return device

@@ -13,6 +13,8 @@ import ml_dtypes
 import numpy as np
 
 from minitransformer.kernels.cuda import launcher
+from tests.gpu.numpy_cublaslt import NumpyCublasLt
+from tests.gpu.trusting import Trusting
 
 HEADER = Path(__file__).with_name("emulator.h").read_text(encoding="utf-8")
 FAULTS = [
@@ -73,6 +75,7 @@ class EmulatedCard:
     def __init__(self, folder, capability=90):
         self.folder, self.capability, self.kept = folder, capability, {}
         self.cublas = numpy_cublas()
+        self.cublaslt, self.checker = NumpyCublasLt(), Trusting()
         self.reverse = False
         self.launched = []
         self.edit = lambda source: source  # where a test plants a bug

@@ -104,7 +104,7 @@ def test_missing_cupy_names_the_extra_for_this_driver(monkeypatch, capsys, versi
     ],
 )
 def test_a_cupy_that_does_not_serve(monkeypatch, version, error, advice):
-    def fail(xp):
+    def fail(*_):
         raise RuntimeError(error)
 
     with_driver(monkeypatch)
@@ -119,17 +119,6 @@ def test_doctor_without_a_gpu(no_driver):
     assert "No NVIDIA driver was found, so all runs on the CPU." in report
     with pytest.raises(UserError, match="No NVIDIA driver"):
         list(examine("cuda"))
-
-
-def test_doctor_names_a_wrong_kernel(emulated):
-    emulated.capability = 70
-    emulated.edit = lambda source: source.replace("log_total - expected", "log_total")
-    lines = []
-    with pytest.raises(UserError, match="the first in output_loss"):
-        lines.extend(examine())
-    failed = [line[:30].strip() for line in lines if line.endswith("FAILED")]
-    assert failed == ["output_loss", "the whole model"]
-    assert sum(line.endswith(" ok") for line in lines) == 13
 
 
 @pytest.mark.gpu

@@ -13,18 +13,19 @@ from minitransformer.kernels.cuda import KERNELS, checks
 from minitransformer.kernels.cuda.checks import IN_EVERY_PRECISION, IN_FLOAT32, TOLERANCES, error_of
 from minitransformer.kernels.cuda.launcher import FLOAT32, FOLDER, kernel
 from minitransformer.kernels.cuda.precision import precisions_of
-from minitransformer.nn import embedding
+from minitransformer.nn import Batch, embedding
 from minitransformer.randomness import Key
 from tests.gpu.cases import new_stepper, trajectory
 
 CASES = IN_EVERY_PRECISION | IN_FLOAT32
 EDGES = {
     "a long sentence": partial(checks.check_attention, queries=(70, 3), causal=True),
+    "more keys than queries": partial(checks.check_attention, queries=(2, 20), keys=(50, 3)),
     "one row": partial(checks.check_add_and_norm, rows=1, width=40),
     "whole chunks": partial(checks.check_add_and_norm, rows=5, width=512),
     "a narrow table": partial(checks.check_embed, width=8),
     "three words": partial(checks.check_output_loss, vocabulary=3),
-    "more rows than blocks": partial(checks.check_linear, rows=17_001),
+    "more rows than blocks": partial(CASES["linear, no epilogue"], rows=17_001),
     "more sums than threads": partial(checks.check_add_and_norm, rows=2077, width=40),
 }
 LARGE = {
@@ -60,7 +61,7 @@ def test_at_sizes_too_large_to_emulate(real, precision, name):
     assert error_of(LARGE[name], precision) < TOLERANCES[precision]
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", [name for name in CASES if not name.startswith("cuBLAS")])
 def test_the_order_of_warps_and_blocks_changes_no_bit(emulated, name):
     precision, runs = "bfloat16" if name in IN_EVERY_PRECISION else "float32", []
     for emulated.reverse in (False, True):
@@ -81,9 +82,28 @@ def test_every_piece_has_a_case_and_every_kernel_runs(emulated, capsys):
     assert capsys.readouterr().err == ""  # nothing fell back to its reference
 
 
+def with_frozen(bench, frozen):
+    """The gradients of the model's other weights. A frozen one has no node and its own array."""
+    model = checks.small_model(bench, layers=1)
+    weights = model.parameters()
+    for name, weight in weights.items():
+        if re.search(frozen, name):
+            weight.data, weight.node = weight.data.copy(), None
+    batch = Batch.of(bench.sentences(9, 1), bench.sentences(5, 7), bench.xp)
+    model.loss(batch).backward(bench.array())
+    return [w.grad for name, w in weights.items() if w.node and not name.endswith("key.bias")]
+
+
+@pytest.mark.parametrize("frozen", ["weight", "bias", "table|encoder|key|gain", r"^(?!.*query\.w)"])
+def test_frozen_weights_change_no_other_gradient(device, frozen, capsys):
+    assert error_of(partial(with_frozen, frozen=frozen), "float32") < TOLERANCES["float32"]
+    assert capsys.readouterr().err == ""
+
+
 SELF, CAUSAL = "multi_head_attention, self", "multi_head_attention, causal"
+PLAIN = "linear, no epilogue"
 PLANTED = {
-    "a missing barrier": ("linear", "= x.at[i];\n  __syncthreads();", "= x.at[i];"),
+    "a missing barrier": (PLAIN, "= x.at[i];\n  __syncthreads();", "= x.at[i];"),
     "shared memory reused early": ("output_loss", "__syncthreads();  // the last use", "//"),
     "a missing warp barrier": (SELF, "pair[1]);\n  }\n  __syncwarp();", "pair[1]);\n  }"),
     "a look ahead": (CAUSAL, "place <= first + row_of(e)", "place <= first + row_of(e) + 1"),
@@ -93,10 +113,10 @@ PLANTED = {
 }
 FAULTS = {
     "outside an array": ("linear", "if (at < size) store8(y", "if (at <= size) store8(y"),
-    "misaligned": ("linear", "load8(bias + column);\n  for", "load8(bias + column + 1);\n  for"),
+    "misaligned": (PLAIN, "load8(bias + column);\n  for", "load8(bias + column + 1);\n  for"),
     "missed a warp-wide": ("linear", "if (warp() != 0) return;", "if (threadIdx.x) return;"),
     "missed a barrier": (
-        "linear",
+        PLAIN,
         "  sum = sum_of_warps",
         "  if (warp()) return;\n  sum = sum_of_warps",
     ),

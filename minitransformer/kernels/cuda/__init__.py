@@ -12,9 +12,10 @@ from minitransformer.kernels.cuda import (
     loss,
     norm,
 )
+from minitransformer.kernels.cuda.guards import guarded
 from minitransformer.pieces import Kernel
 
-KERNELS = (
+UNGUARDED = (
     Kernel("keep_mask", dropout.keep_mask),
     Kernel("embed", embed.embed, covers.EMBED),
     Kernel("linear", linear.linear, covers.LINEAR),
@@ -28,3 +29,4 @@ KERNELS = (
     Kernel("start_decoding", cache.start_decoding, covers.CACHED_ATTENTION | {"linear", "add"}),
     Kernel("best_continuations", continuations.best_continuations, covers.BEST_CONTINUATIONS),
 )
+KERNELS = tuple(map(guarded, UNGUARDED))

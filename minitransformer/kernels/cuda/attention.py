@@ -3,6 +3,7 @@
 - Projections of the same input are one product, whose heads the kernels read where they lie.
 - The kernels work on packed rows, 16 at a time, so a short sentence costs no more than its own
   length. They never store the weights; the backward pass works them out again.
+- The backward pass is one launch, so the rows that it reads twice are still in the cache.
 - The query and value biases are added as rows are read. The key bias shifts a whole row of
   scores, which softmax ignores, so it is left out and its gradient is zero.
 """
@@ -13,13 +14,9 @@ from minitransformer.autograd import Backward, Tensor
 from minitransformer.autograd.tensor import apply
 from minitransformer.backend import Array
 from minitransformer.kernels.cuda.card import card
-from minitransformer.kernels.cuda.gradients import (
-    add_weight_gradient,
-    gradient_buffer,
-    input_gradient,
-)
+from minitransformer.kernels.cuda.gradients import gradient_buffer, input_gradient
 from minitransformer.kernels.cuda.launcher import FLOAT32, blocks, dense, kernel
-from minitransformer.kernels.cuda.linear import add_column_sums, affine
+from minitransformer.kernels.cuda.linear import add_affine_gradients, affine, product_and_sums
 from minitransformer.kernels.cuda.precision import (
     add_apart,
     by_reference,
@@ -30,7 +27,7 @@ from minitransformer.kernels.cuda.precision import (
     unfit,
 )
 from minitransformer.kernels.cuda.products import product
-from minitransformer.nn import Layout, MultiHeadAttention, Scope
+from minitransformer.nn import MultiHeadAttention, Scope
 
 TILE = 16
 WIDEST_HEAD = 128
@@ -78,8 +75,8 @@ class Heads:
             *(scope.causal, self.widths["D_K"] ** -0.5),
         )
 
-    def launch(self, name: str, side: Layout, *arrays: Array) -> None:
-        sentences, longest = side.rows.shape
+    def launch(self, name: str, longest: int, *arrays: Array) -> None:
+        sentences = len(self.scope.queries.starts)
         tiles, warps = blocks(longest, TILE), warps_of_block(self.widths, self.q.itemsize)
         kernel("attention", name, self.q.dtype, **self.widths, WARPS=warps)(
             blocks(sentences * self.heads * tiles, warps),
@@ -92,20 +89,22 @@ class Heads:
     def forward(self) -> Array:
         self.y = card().empty((len(self.q), self.heads * self.widths["D_V"]), self.q.dtype)
         self.log_totals = card().empty((len(self.q), self.heads), FLOAT32)
-        self.launch("attend", self.scope.queries, self.y, self.log_totals)
+        self.launch("attend", self.scope.queries.rows.shape[1], self.y, self.log_totals)
         return self.y
 
     def backward(self, dy: Array) -> tuple[Array, Array]:
-        empty, log_totals = card().empty, self.log_totals
-        dq, drifts = empty(self.q.shape, dy.dtype), empty(log_totals.shape, FLOAT32)
-        dkv = dq if self.q is self.kv else empty(self.kv.shape, dy.dtype)
-        self.launch("queries_backward", self.scope.queries, dq, drifts, dy, self.y, log_totals)
-        self.launch("keys_backward", self.scope.keys, dkv, drifts, dy, log_totals)
+        dq = card().empty(self.q.shape, dy.dtype)
+        dkv = dq if self.q is self.kv else card().empty(self.kv.shape, dy.dtype)
+        longest = max(self.scope.queries.rows.shape[1], self.scope.keys.rows.shape[1])
+        self.launch("attend_backward", longest, dq, dkv, dy, self.y, self.log_totals)
         return dq, dkv
 
 
-def add_joined_gradient(weights: list[Tensor], x: Array, dy: Array) -> None:
-    joined = product(x, dy, "a", out=card().empty((x.shape[1], dy.shape[1]), FLOAT32))
+def add_joined_gradients(
+    weights: list[Tensor], x: Array, dy: Array, dbq: Array | None, dbv: Array
+) -> None:
+    joined = card().empty((x.shape[1], dy.shape[1]), FLOAT32)
+    product_and_sums(x, dy, joined, dbq, dbv, add=False)
     add_apart(joined, [gradient_buffer(weight) for weight in weights])
 
 
@@ -131,15 +130,14 @@ def multi_head_attention(
 
         def backward(dy: Array) -> tuple[Any, ...]:
             dy = dense(dy)
-            add_column_sums(dy, gradient_buffer(bo))
-            add_weight_gradient(wo, context, dy)
+            add_affine_gradients(wo, bo, context, dy)
             dq, dkv = heads.backward(product(dy, to_output, "b"))
-            add_column_sums(dkv, gradient_buffer(bq) if alone else None, gradient_buffer(bv))
-            add_joined_gradient(joined, memory_rows, dkv)
+            if any(each.node for each in (*joined, bq, bv)):
+                dbq = gradient_buffer(bq) if alone else None
+                add_joined_gradients(joined, memory_rows, dkv, dbq, gradient_buffer(bv))
             dx = None
             if not alone:
-                add_column_sums(dq, gradient_buffer(bq))
-                add_weight_gradient(wq, rows, dq)
+                add_affine_gradients(wq, bq, rows, dq)
                 dx = input_gradient(x_node, dq, to_q)
             return dx, input_gradient(memory_node, dkv, to_kv), *[None] * len(parameters)
 

@@ -1,13 +1,19 @@
 """The GPU of this process: the one place that imports CuPy and asks the driver."""
 
 import ctypes
+import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from minitransformer.backend import Array
 from minitransformer.messages import UserError
 
+if TYPE_CHECKING:
+    from minitransformer.kernels.cuda.first_use import Checker
+
+MANAGEMENT_LIBRARY = "nvml.dll" if sys.platform == "win32" else "libnvidia-ml.so.1"
 COMPILER_OPTIONS = ("--std=c++17",)
 INSTALL = "pip install 'minitransformer[cuda{0}]'"
 
@@ -15,9 +21,12 @@ INSTALL = "pip install 'minitransformer[cuda{0}]'"
 class Card:
     """CuPy's current device. CUDA_VISIBLE_DEVICES chooses it."""
 
-    def __init__(self, xp: Any) -> None:
-        self.xp, self.empty = xp, xp.empty
-        properties = xp.cuda.runtime.getDeviceProperties(xp.cuda.runtime.getDevice())
+    checker: "Checker"  # knows which kernels are right on this card
+
+    def __init__(self, xp: Any, cuda_version: int) -> None:
+        self.xp, self.empty, self.cuda_version = xp, xp.empty, cuda_version
+        self.number: int = xp.cuda.runtime.getDevice()
+        properties = xp.cuda.runtime.getDeviceProperties(self.number)
         self.name: str = properties["name"].decode()
         self.capability: int = 10 * properties["major"] + properties["minor"]
         self.memory: int = properties["totalGlobalMem"]
@@ -35,11 +44,40 @@ class Card:
     def stream(self) -> int:
         return self.xp.cuda.get_current_stream().ptr
 
+    def versions(self) -> dict[str, object]:
+        """Of all that lies between a kernel's source and the card."""
+        versions = {
+            "driver": driver_release(),
+            "CUDA": self.xp.cuda.runtime.driverGetVersion(),
+            "CuPy": self.xp.__version__,
+            "NVRTC": self.xp.cuda.nvrtc.getVersion(),
+        }
+        with suppress(OSError, RuntimeError):  # then its check fails, and says so
+            versions["cuBLAS"] = self.cublaslt.cublasLtGetVersion()
+        return versions
+
     @cached_property
     def cublas(self) -> Any:
         from cuda.pathfinder import load_nvidia_dynamic_lib
 
         return ctypes.CDLL(load_nvidia_dynamic_lib("cublas").abs_path)
+
+    @cached_property
+    def cublaslt(self) -> Any:
+        from cuda.pathfinder import load_nvidia_dynamic_lib
+
+        return ctypes.CDLL(load_nvidia_dynamic_lib("cublasLt").abs_path)
+
+
+def driver_release() -> str:
+    """Such as "570.86.15". CUDA itself tells only which CUDA version the driver runs."""
+    release = ctypes.create_string_buffer(80)
+    with suppress(OSError):  # some containers leave this library out
+        library = ctypes.CDLL(MANAGEMENT_LIBRARY)
+        if library.nvmlInit_v2() == 0:
+            library.nvmlSystemGetDriverVersion(release, len(release))
+            library.nvmlShutdown()
+    return release.value.decode()
 
 
 _card: Card | None = None
@@ -50,8 +88,10 @@ def card() -> Card:
     return _card
 
 
-def open_card(cuda_version: int) -> Card:
+def open_card(cuda_version: int, number: int | None = None) -> Card:
     """The card, ready to compute. cuda_version is the newest that the driver runs, such as 12."""
+    from minitransformer.kernels.cuda.remembered import RememberingChecker
+
     global _card
     if _card is not None:
         return _card
@@ -69,13 +109,15 @@ def open_card(cuda_version: int) -> Card:
     if int(cupy.__version__.split(".")[0]) < 14:
         raise UserError(f"CuPy {cupy.__version__} is too old. Uninstall it, then: {install}")
     try:
-        opened = Card(cupy)
+        if number is not None:
+            cupy.cuda.runtime.setDevice(number)
+        opened = Card(cupy, cuda_version)
         opened.empty(1)
         opened.compile('extern "C" __global__ void nothing() {}', "nothing")
         _ = opened.cublas
     except Exception as error:  # CuPy, NVRTC and the loader share no narrower class
         raise UserError(explained(error, install)) from None
-    _card = opened
+    opened.checker, _card = RememberingChecker(), opened
     return opened
 
 

@@ -1,4 +1,4 @@
-"""Every kernel beside its reference: what `minitransformer doctor` runs on a GPU.
+"""Every kernel beside its reference: what first use and `minitransformer doctor` run on a GPU.
 
 A case is ordinary model code. It runs once as written on the host and once with the kernels on
 the card, from the same numbers and with the same dropout masks. Sizes are odd wherever they may be.
@@ -14,10 +14,12 @@ import numpy as np
 from minitransformer import ops, optim, pieces
 from minitransformer.autograd import Tensor, no_grad
 from minitransformer.backend import Array, to_host
-from minitransformer.kernels.cuda import KERNELS, dropout
+from minitransformer.kernels.cuda import KERNELS, dropout, epilogues, library_checks
 from minitransformer.kernels.cuda.card import card
+from minitransformer.kernels.cuda.first_use import Check, Verdict
 from minitransformer.kernels.cuda.launcher import FLOAT32
 from minitransformer.kernels.cuda.precision import Precision, cast, computing_in, dtype_named
+from minitransformer.messages import UserError
 from minitransformer.nn import (
     Batch,
     Layout,
@@ -42,8 +44,9 @@ KEY = Key(seed=1, step=2, site=3)
 class Bench:
     """Makes the same inputs on either device."""
 
-    def __init__(self, xp: Any) -> None:
-        self.xp, self.rng = xp, np.random.default_rng(0)
+    def __init__(self, xp: Any, dtype: np.dtype = FLOAT32, on_card: bool = False) -> None:
+        self.xp, self.dtype, self.on_card = xp, dtype, on_card
+        self.rng = np.random.default_rng(0)
 
     def array(self, *shape: int, spread: float = 1.0) -> Array:
         values = self.rng.normal(0, spread, math.prod(shape)).astype(FLOAT32)
@@ -63,13 +66,12 @@ class Bench:
     def sentences(self, *lengths: int) -> list[list[int]]:
         return [self.rng.integers(2, 45, length).tolist() for length in lengths]
 
-    def place(self, module: Module) -> tuple[Array, Array]:
-        """Move a module here, with no bias left at zero. Returns its flat weights and gradients."""
+    def place(self, module: Module) -> None:
+        """Move a module here, with no bias left at zero, and keep its flat gradients."""
         weights, gradients = module.flatten()
         weights += self.rng.normal(0, 0.05, len(weights))
-        weights, gradients = self.xp.asarray(weights), self.xp.asarray(gradients)
-        module.bind(weights, gradients)
-        return weights, gradients
+        self.gradients = self.xp.asarray(gradients)
+        module.bind(self.xp.asarray(weights), self.gradients)
 
     def results(self, y: Tensor, *inputs: Tensor) -> list[Array]:
         """The output, and each input's gradient."""
@@ -116,7 +118,8 @@ def check_attention(
 
 def check_layer_norm(bench: Bench, width: int = 264) -> list[Array]:
     inputs = bench.tensor(11, width), bench.tensor(width), bench.tensor(width)
-    return bench.results(ops.layer_norm(*inputs), *inputs)
+    x = cast(inputs[0], bench.dtype) if bench.on_card else inputs[0]
+    return bench.results(ops.layer_norm(x, *inputs[1:]), *inputs)
 
 
 def check_add_and_norm(bench: Bench, rows: int = 37, width: int = 264) -> list[Array]:
@@ -168,28 +171,48 @@ def check_decoding(bench: Bench, d_k: int = 72, d_v: int = 24) -> list[Array]:
     return logits
 
 
-def check_model(bench: Bench) -> list[Array]:
-    model = Transformer(ModelConfig(45, layers=2, d_model=40, d_ff=56, heads=3, d_k=64, d_v=64))
+def small_model(bench: Bench, **changes: Any) -> Transformer:
+    model = Transformer(ModelConfig(45, d_model=40, d_ff=56, heads=3, d_k=64, d_v=64, **changes))
     # Away from 0, where rounding would switch a ReLU and with it a whole share of the gradient.
     for name, weight in model.parameters().items():
         if ".inner." in name:
             weight.data[:] = np.resize([2, -2], 56) if name.endswith("bias") else weight.data / 10
-    _, gradients = bench.place(model)
+    bench.place(model)
+    return model
+
+
+def check_model(bench: Bench) -> list[Array]:
+    model = small_model(bench, layers=2)
     batch = Batch.of(bench.sentences(19, 1, 6, 9), bench.sentences(5, 18, 2, 11), bench.xp)
     loss = model.loss(batch, Noise(0.1, KEY), smoothing=0.1)
     loss.backward(bench.array())
-    return [loss.data, gradients]
+    return [loss.data, bench.gradients]
 
 
-Case = Callable[[Bench], list[Array]]
+Case = Callable[..., list[Array]]
+
+
+def without_epilogues(case: Case, bench: Bench, **sizes: Any) -> list[Array]:
+    """The kernels that take over at any size for which cuBLASLt offers no epilogue."""
+    with epilogues.switched_off():
+        return case(bench, **sizes)
+
+
 # By the piece that each checks, and after a comma how.
 IN_EVERY_PRECISION: dict[str, Case] = {
+    "cuBLAS": library_checks.check_cublas,
+    "cuBLASLt": library_checks.check_cublaslt,
+    "casts": library_checks.check_casts,
     "embed": check_embed,
     "linear": check_linear,
+    "linear, no epilogue": partial(without_epilogues, check_linear),
     "feed_forward": check_feed_forward,
+    "feed_forward, no epilogue": partial(without_epilogues, check_feed_forward),
     "multi_head_attention, self": check_attention,
     "multi_head_attention, causal": partial(check_attention, causal=True),
     "multi_head_attention, cross": partial(check_attention, keys=(33, 2, 1, 16), d_k=24, d_v=40),
+    "multi_head_attention, no epilogue": partial(without_epilogues, check_attention, queries=(9,)),
+    "layer_norm": check_layer_norm,
     "add_and_norm": check_add_and_norm,
     "output_logits": check_output_logits,
     "output_loss": check_output_loss,
@@ -197,7 +220,6 @@ IN_EVERY_PRECISION: dict[str, Case] = {
 }
 IN_FLOAT32: dict[str, Case] = {
     "keep_mask": check_dropout,
-    "layer_norm": check_layer_norm,
     "adam_update": check_adam,
     "start_decoding": check_decoding,
     "best_continuations": check_continuations,
@@ -227,10 +249,10 @@ def philox(counter: list[Any], key: np.ndarray) -> np.ndarray:
     return np.stack([c0, c1, c2, c3], axis=1)
 
 
-def on_card(case: Case, precision: str) -> list[np.ndarray]:
+def on_card(case: Case, precision: str) -> list[np.ndarray | None]:
     dtype = dtype_named(precision)
     with pieces.using(pieces.choose(KERNELS, {})), computing_in(Precision(dtype, dtype)):
-        return [to_host(array) for array in case(Bench(card().xp))]
+        return [x if x is None else to_host(x) for x in case(Bench(card().xp, dtype, on_card=True))]
 
 
 def error_of(case: Case, precision: str) -> float:
@@ -239,7 +261,27 @@ def error_of(case: Case, precision: str) -> float:
         expected = case(Bench(np))
     errors = [0.0]
     for ours, reference in zip(on_card(case, precision), expected, strict=True):
+        if ours is None:  # an epilogue that cuBLASLt does not offer
+            continue
         if ours.shape != reference.shape or not np.isfinite(ours).all():
             return np.inf
         errors.append(abs(ours.astype(float) - reference).max() / (abs(reference).max() or 1))
     return float(max(errors))
+
+
+def verdict_on(check: Check) -> Verdict:
+    """Run all the cases of one kernel, at the sizes that it is compiled for."""
+    names = ("width",) if len(check.sizes) == 1 else ("d_k", "d_v")
+    sizes, cases = dict(zip(names, check.sizes, strict=False)), cases_of(check.precision)
+    chosen = [case for title, case in cases.items() if title.split(",")[0] == check.name]
+    assert chosen, f"{check.name} has no case in {check.precision}"
+    try:
+        error = max(error_of(partial(case, **sizes), check.precision) for case in chosen)
+    except (MemoryError, UserError):  # these say nothing about the kernel
+        raise
+    except Exception as failure:
+        kind, lines = type(failure).__name__, str(failure).strip().splitlines()
+        fault = "did not compile" if kind == "CompileException" else "crashed"
+        return Verdict(fault, ": ".join([kind, *lines[:1]]))
+    right = error <= TOLERANCES[check.precision]
+    return Verdict("" if right else "gave wrong results", f"error {error:.1e}")

@@ -16,7 +16,7 @@ _unshared: WeakValueDictionary[int, Array] = WeakValueDictionary()
 
 
 def gradient_buffer(weight: Tensor) -> Array:
-    """Where a weight's gradient adds up, in float32. A constant's is thrown away."""
+    """Where a weight's gradient adds up, in float32. A frozen weight's is thrown away."""
     gradient = card().xp.zeros(weight.shape, FLOAT32) if weight.grad is None else weight.grad
     if weight.node is not None:
         weight.grad = gradient
@@ -40,4 +40,5 @@ def input_gradient(node: Node | None, dy: Array, weight: Array) -> Array | None:
 
 
 def add_weight_gradient(weight: Tensor, x: Array, dy: Array) -> None:
-    product(x, dy, "a", out=gradient_buffer(weight), add=True)
+    if weight.node is not None:
+        product(x, dy, "a", out=gradient_buffer(weight), add=True)

@@ -10,7 +10,7 @@ from minitransformer.kernels.cuda.dropout import Dropout
 from minitransformer.kernels.cuda.gradients import gradient_buffer, unshared
 from minitransformer.kernels.cuda.launcher import FLOAT32, blocks, dense, kernel
 from minitransformer.kernels.cuda.linear import add_partial_sums
-from minitransformer.kernels.cuda.precision import by_reference, cast, precision, unfit
+from minitransformer.kernels.cuda.precision import by_reference, cast, converted, precision, unfit
 from minitransformer.ops.layer_norm import EPSILON
 from minitransformer.randomness import Key
 
@@ -58,11 +58,27 @@ def too_wide(x: Array) -> str:
     return f"d_model is above {WIDEST}" if x.shape[-1] > WIDEST else ""
 
 
+def layer_norm_by_reference(
+    reason: str, x: Array, gain: Array, bias: Array, *, eps: float = EPSILON
+) -> tuple[Array, Backward]:
+    """In float32, even where a pre-norm model's kernels hand over 16 bits."""
+    dtype = x.dtype
+    if dtype.itemsize != 2:
+        return by_reference("layer_norm", reason, x, gain, bias, eps=eps)
+    y, wide_backward = layer_norm_by_reference(reason, converted(x, FLOAT32), gain, bias, eps=eps)
+
+    def backward(dy: Array) -> tuple[Array, ...]:
+        dx, *others = wide_backward(converted(dy, FLOAT32))
+        return converted(dx, dtype), *others
+
+    return converted(y, dtype), backward
+
+
 def layer_norm(
     x: Array, gain: Array, bias: Array, *, eps: float = EPSILON
 ) -> tuple[Array, Backward]:
     if reason := unfit([Tensor(x)], [Tensor(gain), Tensor(bias)]) or too_wide(x):
-        return by_reference("layer_norm", reason, x, gain, bias, eps=eps)
+        return layer_norm_by_reference(reason, x, gain, bias, eps=eps)
     y, norm_backward = normalize(dense(x), None, gain, bias, eps, Dropout())
 
     def backward(dy: Array) -> tuple[Array, ...]:

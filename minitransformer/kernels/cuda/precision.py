@@ -14,6 +14,7 @@ import numpy as np
 from minitransformer.autograd import Backward, Tensor, op
 from minitransformer.backend import Array
 from minitransformer.kernels.cuda.card import card
+from minitransformer.kernels.cuda.first_use import works
 from minitransformer.kernels.cuda.launcher import FLOAT32, dense, kernel, usable
 from minitransformer.messages import note
 from minitransformer.pieces import REFERENCES
@@ -53,7 +54,7 @@ def converted(x: Array, dtype: np.dtype) -> Array:
     """An array that kernels can read, from float32 to 16 bits or back."""
     if x.dtype == dtype:
         return dense(x)
-    if x.size % 8:
+    if x.size % 8 or not works("casts", x.dtype if dtype == FLOAT32 else dtype):
         return x.astype(dtype, order="C")
     y = card().empty(x.shape, dtype)
     name, narrow = ("widen", x.dtype) if dtype == FLOAT32 else ("narrow", dtype)

@@ -12,6 +12,7 @@ import numpy as np
 
 from minitransformer.backend import Array
 from minitransformer.kernels.cuda.card import Card, card
+from minitransformer.kernels.cuda.first_use import works
 
 DATA_TYPES = {"float32": 0, "float16": 2, "bfloat16": 14}
 COMPUTE_32F = 68
@@ -95,6 +96,11 @@ def product(
         out = gpu.empty((rows, columns), a.dtype)
     if inner != b_inner or a.dtype != b.dtype or out.shape != (rows, columns):
         raise TypeError(f"no product of {a.dtype} {a.shape} and {b.dtype} {b.shape} is {out.shape}")
+    if not works("cuBLAS", a.dtype):
+        a, b = a.astype(np.float32, copy=False), b.astype(np.float32, copy=False)
+        result = (a.T if transpose == "a" else a) @ (b.T if transpose == "b" else b) * scale
+        out[...] = result + out if add else result
+        return out
     if Handle not in gpu.kept:
         gpu.kept[Handle] = Handle(gpu)
     # cuBLAS reads columns where we store rows, so it sees transposes: (a b)^T = b^T a^T.

@@ -5,6 +5,7 @@ that changes from step to step goes up in two copies, the batch and the rate. Wh
 `learn` and `Updater.step`, touches device memory only and can be captured in a CUDA graph.
 """
 
+import inspect
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -29,6 +30,7 @@ from minitransformer.kernels.cuda.adam import (
 )
 from minitransformer.kernels.cuda.card import card
 from minitransformer.kernels.cuda.dropout import seed_of, seeds_on_device
+from minitransformer.kernels.cuda.guards import check_ahead
 from minitransformer.kernels.cuda.launcher import FLOAT32
 from minitransformer.kernels.cuda.loss import multiply_add, scale_gradient
 from minitransformer.kernels.cuda.precision import (
@@ -111,10 +113,11 @@ class GpuStepper(Stepper):
         self, model: Transformer, settings: Settings, seed: int, device: Device, table: Table
     ) -> None:
         self.precision = choose_precision(settings, device, table)
+        self.failed = check_ahead(table, settings.model, self.precision)
         super().__init__(model, settings, seed, device, table)
         scaled = self.precision.products == np.float16
         self.updater = Updater(self.optimizer, settings.weight_decay, scaled=scaled)
-        self.fused = table.get("adam_update") is adam_update
+        self.fused = inspect.unwrap(table.get("adam_update", id)) is adam_update
         self.step_table = {**table, "output_loss": self.scaled_loss} if scaled else table
 
     def scaled_loss(self, *arguments: Any, **constants: Any) -> Tensor:
@@ -130,7 +133,7 @@ class GpuStepper(Stepper):
         # The numbers that backward keeps for a source and a target token.
         numbers = s.layers * (24 * max(s.d_model, s.heads * s.key_width) + 2 * s.d_ff)
         numbers += s.vocab_size
-        as_written = not {"multi_head_attention", "output_loss"} <= self.table.keys()
+        as_written = not {"multi_head_attention", "output_loss"} <= self.table.keys() - self.failed
         per_token = numbers * self.precision.between.itemsize * (6 if as_written else 1)
         room = ACTIVATION_SHARE * (card().memory - 5 * self.optimizer.weights.nbytes)
         return max(s.max_length, min(s.batch_tokens, int(room / per_token)))
