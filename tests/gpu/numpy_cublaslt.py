@@ -116,7 +116,8 @@ def compute(description, alpha, beta, matrices):
         if epilogue in (BIAS, RELU_AUX_BIAS):
             result += bias.astype(np.float32)
         if epilogue == RELU_AUX_BIAS:
-            mask[:, : -(-rows // 8)] = np.packbits(result.T > 0, axis=1, bitorder="little")
+            # The header does not say how 0 counts, so here it differs from the reference.
+            mask[:, : -(-rows // 8)] = np.packbits(result.T >= 0, axis=1, bitorder="little")
             result = np.maximum(result, 0)
         if epilogue == DRELU:
             result = np.where(np.unpackbits(mask, 1, rows, "little").T, result, 0)

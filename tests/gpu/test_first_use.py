@@ -193,6 +193,15 @@ def test_without_a_child_a_fault_that_ends_cuda_ends_the_run(with_bugs, monkeypa
         card.checker.verdict(Check("output_loss"))
 
 
+@pytest.mark.gpu
+def test_a_child_checks_a_real_card(real, tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("MINITRANSFORMER_CACHE", str(tmp_path))
+    checker = remembered.RememberingChecker()
+    assert checker.verdict(Check("linear")).fault == ""
+    assert len(list(checker.folder.iterdir())) == 3  # cuBLAS and cuBLASLt too
+    assert "second process" not in capsys.readouterr().err
+
+
 def test_doctor_shows_and_renews_the_verdicts(with_bugs):
     card = with_bugs("wrong loss")
     card.capability = 70

@@ -55,9 +55,9 @@ class Bench:
     def tensor(self, *shape: int, spread: float = 1.0) -> Tensor:
         return Tensor(self.array(*shape, spread=spread), requires_grad=True)
 
-    def coarse(self, *shape: int) -> Tensor:
+    def coarse(self, *shape: int, shift: float = 0.0) -> Tensor:
         """Quarters, whose sums of products round to the same side of a ReLU in any precision."""
-        values = (self.rng.integers(-2, 3, shape) / 4).astype(FLOAT32)
+        values = (self.rng.integers(-2, 3, shape) / 4 + shift).astype(FLOAT32)
         return Tensor(self.xp.asarray(values), requires_grad=True)
 
     def ids(self, low: int, high: int, count: int) -> Array:
@@ -93,7 +93,8 @@ def check_linear(bench: Bench, rows: int = 77) -> list[Array]:
 
 
 def check_feed_forward(bench: Bench) -> list[Array]:
-    inputs = [bench.coarse(*shape) for shape in ((45, 24), (24, 56), (56,), (56, 24), (24,))]
+    inputs = [bench.coarse(*shape) for shape in ((45, 24), (24, 56), (56, 24), (24,))]
+    inputs.insert(2, bench.coarse(56, shift=1 / 32))  # at exactly 0, a ReLU may have either slope
     return bench.results(layers.feed_forward(*inputs), *inputs)
 
 

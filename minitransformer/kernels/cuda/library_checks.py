@@ -54,7 +54,9 @@ def check_cublaslt(bench: "Bench") -> list[Array]:
     results = []
     for rows, inner, columns in SIZES:
         x, w = quarters(bench, rows, inner), quarters(bench, inner, columns)
-        bias, outer = quarters(bench, columns), quarters(bench, columns, inner)
+        outer = quarters(bench, columns, inner)
+        # Odd multiples of 1/32, so that no sum is 0, which the mask may count on either side.
+        bias = bench.xp.asarray((bench.rng.choice([-9, -1, 3], columns) / 32).astype(bench.dtype))
         dy, dw = quarters(bench, rows, columns), quarters(bench, inner, columns, dtype=FLOAT32)
         y, hidden, dhidden = (quarters(bench, rows, columns) for _ in range(3))
         dbias = quarters(bench, columns, dtype=FLOAT32)
