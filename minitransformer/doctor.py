@@ -12,7 +12,7 @@ from minitransformer.messages import UserError
 from minitransformer.nn import ModelConfig
 from minitransformer.runs.folder import SHIPPED_MODEL, WEIGHTS
 
-LIBRARIES = ("numpy", "sentencepiece", "sacrebleu", "safetensors", "matplotlib", "pooch")
+LIBRARIES = ("numpy", "sentencepiece", "sacrebleu", "safetensors", "matplotlib", "requests")
 CUPY_WHEELS = ("cupy", "cupy-cuda12x", "cupy-cuda13x")
 
 

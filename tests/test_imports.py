@@ -55,7 +55,7 @@ def test_a_translation_loads_nothing_slow(trained):
         "import sys, minitransformer.cli\n"
         "assert 'minitransformer.training.run' not in sys.modules\n"
         "minitransformer.translate('one two', sys.argv[1], device='cpu')\n"
-        "print(*{'torch', 'cupy', 'matplotlib', 'sacrebleu', 'pooch'} & sys.modules.keys())"
+        "print(*{'torch', 'cupy', 'matplotlib', 'sacrebleu', 'requests'} & sys.modules.keys())"
     )
     loaded = subprocess.check_output([sys.executable, "-c", script, trained.folder], text=True)
     assert loaded.split() == []

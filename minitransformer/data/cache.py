@@ -58,6 +58,6 @@ def digest_of(path: Path, algorithm: str = "sha256") -> str:
 
 
 def hash_file(path: Path, algorithm: str) -> str:
-    """A checksum in pooch's form, such as "sha256:9f86..."."""
+    """A checksum with its algorithm, such as "sha256:9f86..."."""
     with path.open("rb") as file:
         return f"{algorithm}:{hashlib.file_digest(file, algorithm).hexdigest()}"

@@ -6,13 +6,11 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from minitransformer.data.cache import cache_folder, digest_of, hash_file, writing_to_cache
+from minitransformer.data.cache import cache_folder, digest_of, writing_to_cache
 from minitransformer.data.text import read_lines
 from minitransformer.messages import UserError, note
 
-TIMEOUT_SECONDS = 30
 PROGRESS_EVERY_SECONDS = 5
 
 
@@ -103,34 +101,11 @@ class Downloads:
     def _download(self, file: RemoteFile) -> Path:
         mirror = os.environ.get("MINITRANSFORMER_MIRROR")
         url = f"{mirror.rstrip('/')}/{self.corpus}/{file.name}" if mirror else file.url
-        expected = _expected_checksum(file)
-        try:
-            import pooch
-        except ImportError:
-            raise UserError(f"Downloading {url} needs pooch: pip install pooch") from None
-        http = pooch.HTTPDownloader(
-            progressbar=_Progress(file),
-            chunk_size=1 << 16,
-            timeout=TIMEOUT_SECONDS,
-            headers={"Accept-Encoding": "identity"},
-            hooks={"response": _keep_packed},
-        )
+        from minitransformer.data.transfer import download  # requests is slow to import
 
-        def download_and_check(url: str, temporary: str, registry: Any) -> None:
-            http(url, temporary, registry)
-            # pooch checks too, but its message lacks the size, which tells an error page apart.
-            actual = hash_file(Path(temporary), expected.partition(":")[0])
-            if actual != expected:
-                size = Path(temporary).stat().st_size
-                raise UserError(f"{url} gave {size:,} bytes with {actual}, not {expected}.")
-
-        pooch.get_logger().setLevel("WARNING")
         note(f"Fetching {url} ({describe_size(file.size)}).")
-        try:
-            # pooch writes to a temporary file and renames it only after the check.
-            pooch.retrieve(url, expected, file.name, self.cache, downloader=download_and_check)
-        except (OSError, ValueError) as error:
-            raise UserError(f"Cannot download {url}: {_cause(error)}.") from None
+        with writing_to_cache():
+            download(url, self.cache / file.name, _expected_checksum(file), _Progress(file).update)
         return self.cache / file.name
 
 
@@ -150,58 +125,23 @@ def _difference(path: Path, file: RemoteFile) -> str | None:
     return None if actual == expected else f"{actual}, expected {expected}"
 
 
-def _keep_packed(response: Any, **_: Any) -> None:
-    """Some servers label a .gz file as compressed in transit, and requests would unpack it."""
-    response.raw.headers.discard("Content-Encoding")
-
-
-def _cause(error: Exception) -> str:
-    """A few words in place of the nested exceptions that requests prints."""
-    from requests import exceptions
-
-    if isinstance(error, exceptions.HTTPError) and error.response is not None:
-        return f"the server answered {error.response.status_code} {error.response.reason}"
-    if isinstance(error, exceptions.Timeout) or "timed out" in str(error):
-        return f"timed out after {TIMEOUT_SECONDS} seconds without data"
-    if isinstance(error, exceptions.ChunkedEncodingError):
-        return "the connection was cut"
-    if isinstance(error, exceptions.SSLError):
-        return "no secure connection could be made"
-    if isinstance(error, exceptions.ConnectionError):
-        return "no connection (is this computer offline?)"
-    return getattr(error, "strerror", None) or str(error)
-
-
 def describe_size(size: float) -> str:
     return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.1f} MB"
 
 
 class _Progress:
-    """The part of tqdm's interface that pooch calls, as plain lines that also suit a log."""
+    """A plain line now and then, which also suits a log."""
 
     def __init__(self, file: RemoteFile) -> None:
         self.file = file
-        self.total = 0  # pooch sets it from Content-Length.
-        self.received = 0
-        self.finished = False
-        self.started = self.last_note = time.monotonic()
+        self.last_note, self.last_size = time.monotonic(), 0
 
-    def update(self, count: int) -> None:
-        if self.finished:
-            return
-        self.received += count
-        if time.monotonic() - self.last_note >= PROGRESS_EVERY_SECONDS:
-            self.last_note = time.monotonic()
-            total = self.total or self.file.size
-            received = min(self.received, total)
-            speed = received / max(self.last_note - self.started, 1e-3)
-            note(
-                f"{self.file.name}: {received / total:.0%} of {describe_size(total)}, "
-                f"{describe_size(speed)}/s"
-            )
-
-    def reset(self) -> None:
-        self.finished = True  # pooch resets and refills the bar once the file is complete.
-
-    def close(self) -> None:
-        pass
+    def update(self, size: int, total: int | None) -> None:
+        """The file now has `size` bytes, of the `total` that the server stated."""
+        self.last_size = min(self.last_size or size, size)
+        seconds = time.monotonic() - self.last_note
+        if seconds >= PROGRESS_EVERY_SECONDS:
+            total = max(total or self.file.size, size)
+            speed = describe_size((size - self.last_size) / max(seconds, 1e-3))
+            note(f"{self.file.name}: {size / total:.0%} of {describe_size(total)}, {speed}/s")
+            self.last_note, self.last_size = time.monotonic(), size

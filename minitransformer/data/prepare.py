@@ -17,10 +17,12 @@ from minitransformer.data import store
 from minitransformer.data.cache import cache_folder, key_of, writing_to_cache
 from minitransformer.data.cleaning import TOO_LONG, Cleaning, describe_dropped
 from minitransformer.data.corpus import SPLITS, Corpus
+from minitransformer.data.inspection import Inspection
+from minitransformer.data.notes import without_repeats
 from minitransformer.data.sentences import Sentences
 from minitransformer.data.store import Prepared
 from minitransformer.data.text import Pair
-from minitransformer.data.tokenizer import END, Tokenizer, train_tokenizer
+from minitransformer.data.tokenizer import END, MAX_TRAINING_CHARACTERS, Tokenizer, train_tokenizer
 from minitransformer.files import write_atomically
 from minitransformer.messages import UserError, note
 
@@ -29,10 +31,14 @@ __all__ = ["Prepared", "prepare"]
 VOCABULARY_SAMPLE_PAIRS = 500_000
 # Not the training seed, so that runs with different seeds share one preparation.
 VOCABULARY_SEED = 2017
+# Part of a stored vocabulary's name. Raise it when `train_tokenizer` would learn another.
+VOCABULARY_VERSION = 2
 CHUNK_PAIRS = 10_000
+CHUNK_CHARACTERS = 4_000_000
 PROGRESS_EVERY_SECONDS = 20
 
 
+@without_repeats()
 def prepare(
     corpus: Corpus,
     *,
@@ -52,9 +58,8 @@ def prepare(
         )
     cleaning = Cleaning(max_length, float(max_ratio), drop_copies)
     origin = key_of(store.FORMAT_VERSION, corpus.signature())
-    vocabulary = (
-        cache_folder() / "vocabularies" / f"{key_of(origin, vocab_size, drop_copies)}.model"
-    )
+    vocabulary_key = key_of(origin, vocab_size, drop_copies, VOCABULARY_VERSION)
+    vocabulary = cache_folder() / "vocabularies" / f"{vocabulary_key}.model"
 
     def folder_for(tokenizer: Tokenizer) -> Path:
         key = key_of(origin, astuple(cleaning), hashlib.sha256(tokenizer.model).hexdigest())
@@ -76,14 +81,16 @@ def prepare(
             write_atomically(vocabulary, tokenizer.model)
 
     folder = folder_for(tokenizer)
+    inspection = Inspection(corpus, {"val": val, "test": test})
     dropped: Counter[str] = Counter()
     with writing_to_cache(), store.building(folder, tokenizer) as aside:
         pairs = cleaning.clean_text(_with_progress(corpus.pairs("train"), "Encoding"), dropped)
-        chunks = _encode(pairs, tokenizer, cleaning, dropped)
+        chunks = _encode(inspection.watch(pairs), tokenizer, cleaning, dropped)
         written = store.write_tokens(aside, chunks, tokenizer.size)
         if not written["pairs"]:
             raise _nothing_remains(corpus, cleaning, dropped)
-        store.write_manifest(aside, {**written, "dropped": dropped, "val": val, "test": test})
+        found = {"dropped": dropped, "notes": inspection.notes(), "val": val, "test": test}
+        store.write_manifest(aside, written | found)
     prepared = store.load(folder, tokenizer)
     if prepared is None:
         raise UserError(f"{folder} was changed or removed while it was written. Try again.")
@@ -116,10 +123,11 @@ def _scoring_pairs(corpus: Corpus, split: str) -> list[Pair]:
 def _learn_vocabulary(corpus: Corpus, cleaning: Cleaning, vocab_size: int) -> Tokenizer:
     dropped: Counter[str] = Counter()
     pairs = cleaning.clean_text(_with_progress(corpus.pairs("train"), "Sampling"), dropped)
-    sample = sample_pairs(pairs, VOCABULARY_SAMPLE_PAIRS)
+    starts = ((a[:MAX_TRAINING_CHARACTERS], b[:MAX_TRAINING_CHARACTERS]) for a, b in pairs)
+    sample = sample_pairs(starts, VOCABULARY_SAMPLE_PAIRS)
     if not sample:
         raise _nothing_remains(corpus, cleaning, dropped)
-    note(f"Learning a vocabulary of {vocab_size:,} pieces from {len(sample):,} pairs.")
+    note(f"Learning a vocabulary of {vocab_size:,} subwords from {len(sample):,} pairs.")
     return train_tokenizer(chain.from_iterable(sample), vocab_size)
 
 
@@ -139,8 +147,8 @@ def sample_pairs(pairs: Iterable[Pair], size: int) -> list[Pair]:
 def _encode(
     pairs: Iterator[Pair], tokenizer: Tokenizer, cleaning: Cleaning, dropped: Counter[str]
 ) -> Iterator[tuple[Sentences, Sentences]]:
-    while chunk := list(islice(pairs, CHUNK_PAIRS)):
-        encoded = tokenizer.encode(list(chain.from_iterable(chunk)))
+    while chunk := _next_chunk(pairs):
+        encoded = tokenizer.encode_start(chain.from_iterable(chunk), cleaning.max_length)
         sources, targets = [], []
         for source, target in zip(encoded[::2], encoded[1::2], strict=True):
             source.append(END)
@@ -151,6 +159,16 @@ def _encode(
                 sources.append(source)
                 targets.append(target)
         yield Sentences.of(sources), Sentences.of(targets)
+
+
+def _next_chunk(pairs: Iterator[Pair]) -> list[Pair]:
+    chunk, characters = [], 0
+    for pair in islice(pairs, CHUNK_PAIRS):
+        chunk.append(pair)
+        characters += len(pair[0]) + len(pair[1])
+        if characters > CHUNK_CHARACTERS:
+            break
+    return chunk
 
 
 def _with_progress(pairs: Iterator[Pair], activity: str) -> Iterator[Pair]:
@@ -178,3 +196,5 @@ def _report(corpus: Corpus, prepared: Prepared, when: str) -> None:
         total = sum(prepared.dropped.values())
         message += f"; dropped {total:,} ({describe_dropped(prepared.dropped)})"
     note(f"{message}.")
+    for line in prepared.notes:
+        note(line)

@@ -22,7 +22,8 @@ from minitransformer.data.sentences import Sentences
 from minitransformer.data.text import Pair
 from minitransformer.data.tokenizer import Tokenizer
 
-# Raise this whenever the files, or the reading, holding out or cleaning behind them, change.
+# Raise this when the files change. When only the reading behind them is corrected, raise
+# prepare.VOCABULARY_VERSION: new runs then prepare afresh, and begun ones find their own tokens.
 FORMAT_VERSION = 1
 
 SIDES = ("source", "target")
@@ -41,6 +42,7 @@ class Prepared:
     test: list[Pair]
     dropped: dict[str, int]
     fingerprint: str
+    notes: tuple[str, ...] = ()  # the first pair and any warnings, to print on every use
 
 
 def load(folder: Path, tokenizer: Tokenizer) -> Prepared | None:
@@ -52,9 +54,10 @@ def load(folder: Path, tokenizer: Tokenizer) -> Prepared | None:
         source, target = (_map_side(folder, side, manifest) for side in SIDES)
         val, test = ([(a, b) for a, b in manifest[split]] for split in ("val", "test"))
         dropped, fingerprint = manifest["dropped"], manifest["fingerprint"]
+        notes = tuple(manifest.get("notes", ()))
     except (OSError, ValueError, KeyError, TypeError):
         return None
-    return Prepared(tokenizer, source, target, val, test, dropped, fingerprint)
+    return Prepared(tokenizer, source, target, val, test, dropped, fingerprint, notes)
 
 
 def _map_side(folder: Path, side: str, manifest: dict[str, Any]) -> Sentences:

@@ -1,4 +1,4 @@
-"""Subword dropout: now and then, spell a token with the two pieces that it was merged from.
+"""Subword dropout: now and then, spell a token with the two subwords that it was merged from.
 
 It shows the model many spellings of the same text, which helps when text is scarce. The idea is
 BPE-dropout's (Provilkov et al., 2020), but it works on stored ids and follows from a key.
@@ -12,16 +12,18 @@ from minitransformer.data.tokenizer import Tokenizer
 
 
 def merge_parents(tokenizer: Tokenizer) -> np.ndarray:
-    """(V, 2): the two earliest-learned pieces that spell each piece, or -1 where none do."""
+    """(V, 2): the two earliest-learned subwords that spell each one, or -1 where none do."""
     spellings = tokenizer.pieces(range(tokenizer.size))
-    ids = {piece: token for token, piece in enumerate(spellings)}
+    ids = {subword: token for token, subword in enumerate(spellings)}
 
-    def age(piece: str) -> int:
-        return ids[piece] if len(piece) > 1 else 0  # characters have the last ids, but came first
+    def age(subword: str) -> int:
+        return (
+            ids[subword] if len(subword) > 1 else 0
+        )  # characters have the last ids, but came first
 
     parents = np.full((tokenizer.size, 2), -1)
-    for token, piece in enumerate(spellings):
-        cuts = [(piece[:cut], piece[cut:]) for cut in range(1, len(piece))]
+    for token, subword in enumerate(spellings):
+        cuts = [(subword[:cut], subword[cut:]) for cut in range(1, len(subword))]
         if known := [cut for cut in cuts if cut[0] in ids and cut[1] in ids]:
             parents[token] = [ids[part] for part in min(known, key=lambda c: max(map(age, c)))]
     return parents

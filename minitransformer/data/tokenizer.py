@@ -2,7 +2,9 @@
 
 import io
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from itertools import chain
 
 import sentencepiece
@@ -21,8 +23,24 @@ MAX_TRAINING_CHARACTERS = 1_000
 # Above this many lines, the rarest characters (stray scripts) are spelled in bytes instead.
 MAX_LINES_FOR_FULL_COVERAGE = 200_000
 
-# Byte pieces can spell anything, including every character that some program takes for a line end.
+# A subword has at most 16 characters. Twice that leaves the tokens that count far from a cut.
+CHARACTERS_PER_TOKEN = 32
+ALWAYS_ENCODED_CHARACTERS = 20_000
+
+# Bytes can spell anything, including every character that some program takes for a line end.
 _LINE_BREAKS_AND_CONTROLS = re.compile("[\x00-\x1f\x7f\x85\u2028\u2029]")
+_SOFT_HYPHEN = "\xad"  # only marks where a word may break at the end of a line
+_INVISIBLE = re.compile(r"[\s\u200b-\u200f\u202a-\u202e\u2060-\u2069]*")
+
+
+def _as_written(line: str) -> str:
+    """A line without its layout. Every letter and mark stays, so that a target comes back whole."""
+    line = _LINE_BREAKS_AND_CONTROLS.sub(" ", line).replace(_SOFT_HYPHEN, "").replace("\ufeff", "")
+    return "" if _INVISIBLE.fullmatch(line) else line.strip()
+
+
+def _huge_above(tokens: int) -> int:
+    return max(tokens * CHARACTERS_PER_TOKEN, ALWAYS_ENCODED_CHARACTERS)
 
 
 class Tokenizer:
@@ -43,26 +61,61 @@ class Tokenizer:
                 f"<unk> must have id {UNKNOWN} and </s> id {END}."
             )
         self.size: int = self._processor.get_piece_size()
+        # Models of version 0.1 apply NFKC themselves, and must get their text as they always did.
+        self._normalizes = self._processor.encode("²") == self._processor.encode("2")
 
     def encode(self, lines: Sequence[str]) -> list[list[int]]:
         """The ids of each line, without END."""
         if isinstance(lines, str):
             raise TypeError("encode takes a list of lines: write encode([line]).")
-        return self._processor.encode(list(lines)) if len(lines) else []
+        texts = list(lines) if self._normalizes else [_as_written(line) for line in lines]
+        return self._processor.encode(texts) if texts else []
+
+    def encode_start(self, lines: Iterable[str], tokens: int) -> list[list[int]]:
+        """As `encode`, but a huge line's ids stop somewhere past `tokens`, to bound the memory."""
+        limit = _huge_above(tokens)
+        return self.encode([self._start(line, limit, tokens) for line in lines])
+
+    def _start(self, line: str, end: int, tokens: int) -> str:
+        # Spaces give no tokens, so a start that is mostly spaces has to be longer.
+        while end < len(line) and len(self.encode([line[:end]])[0]) < 2 * tokens:
+            end *= 4
+        return line[:end]
 
     def decode(self, sentences: Sequence[Sequence[int]]) -> list[str]:
         """One line of text for each sentence. END is left out."""
         texts = (self._processor.decode([int(token) for token in ids]) for ids in sentences)
         return [_LINE_BREAKS_AND_CONTROLS.sub(" ", text).strip() for text in texts]
 
+    def respell(self, line: str) -> str:
+        """A line to translate, with what the vocabulary lacks in a form that it has, if any.
+
+        Unicode can write "é" as one character or two, and "?" and the space in several widths.
+        """
+        line = line.replace(_SOFT_HYPHEN, "")
+        if self._normalizes or line.isascii() or self._knows(line):
+            return line
+        return " ".join(map(self._respell_word, line.split(" ")))
+
+    def _respell_word(self, word: str) -> str:
+        forms = [word, unicodedata.normalize("NFC", word), unicodedata.normalize("NFD", word)]
+        plainer = (c if self._knows(c) else unicodedata.normalize("NFKC", c) for c in forms[1])
+        forms.append("".join(plainer))
+        return min(forms, key=lambda form: sum(not self._knows(c) for c in form))
+
     def unseen_characters(self, lines: Iterable[str]) -> list[str]:
-        """The characters that have no vocabulary entry, in order of appearance."""
-        characters = dict.fromkeys(chain.from_iterable(lines))
-        return [character for character in characters if not self._knows(character)]
+        """The characters that have no vocabulary entry in any form, in order of appearance."""
+        if self._normalizes:
+            lines = (unicodedata.normalize("NFKC", line) for line in lines)
+        characters = dict.fromkeys(chain.from_iterable(map(self.respell, lines)))
+        return [c for c in characters if not self._knows(c) and _as_written(c)]
 
     def _knows(self, text: str) -> bool:
-        ids = self._processor.encode(text)
-        return not any(token == UNKNOWN or self._processor.is_byte(token) for token in ids)
+        return self._characters.issuperset(text)
+
+    @cached_property
+    def _characters(self) -> set[str]:
+        return {" ", *(entry for entry in self.pieces(range(self.size)) if len(entry) == 1)}
 
     def pieces(self, ids: Iterable[int]) -> list[str]:
         """The vocabulary entry of each id. "▁" marks the start of a word."""
@@ -70,9 +123,9 @@ class Tokenizer:
 
 
 def train_tokenizer(lines: Iterable[str], vocab_size: int) -> Tokenizer:
-    """Learn up to `vocab_size` pieces from all of `lines`. The same input gives the same bytes."""
+    """Learn up to `vocab_size` subwords from `lines`. The same input gives the same bytes."""
     # Read first: sentencepiece turns an iterator's exceptions into RuntimeError.
-    sample = [line[:MAX_TRAINING_CHARACTERS] for line in lines if line.strip()]
+    sample = [text for line in lines if (text := _as_written(line[:MAX_TRAINING_CHARACTERS]))]
     if not any(character.isalnum() for line in sample for character in line):
         raise UserError("There is no text to learn a vocabulary from.")
     model = io.BytesIO()
@@ -85,6 +138,8 @@ def train_tokenizer(lines: Iterable[str], vocab_size: int) -> Tokenizer:
             vocab_size=max(vocab_size, BYTE_PIECES + 2),
             hard_vocab_limit=False,
             byte_fallback=True,
+            # The default, NFKC, would turn 10³ into 103, and Chinese commas into ASCII ones.
+            normalization_rule_name="identity",
             character_coverage=1.0 if len(sample) <= MAX_LINES_FOR_FULL_COVERAGE else 0.99995,
             unk_id=UNKNOWN,
             eos_id=END,
@@ -99,11 +154,11 @@ def train_tokenizer(lines: Iterable[str], vocab_size: int) -> Tokenizer:
             raise UserError(f"No vocabulary could be learned: {error}") from error
         raise UserError(
             f"vocab_size={vocab_size} is too small: the {BYTE_PIECES} bytes and this text's "
-            f"characters alone need {needed[1]} pieces. Use --set vocab_size={needed[1]} or more."
+            f"characters alone need {needed[1]} ids. Use --set vocab_size={needed[1]} or more."
         ) from None
     tokenizer = Tokenizer(model.getvalue())
     if tokenizer.size < vocab_size:
-        note(f"The text has only {tokenizer.size:,} pieces to learn, not {vocab_size:,}.")
+        note(f"The text has only {tokenizer.size:,} subwords to learn, not {vocab_size:,}.")
     return tokenizer
 
 
@@ -116,14 +171,21 @@ def encode_cropped(
     first_line: int = 1,
 ) -> list[list[int]]:
     """Each line's ids and END, at most `max_length` in all. Notes call the lines `what`."""
-    sentences = tokenizer.encode(lines)
-    too_long = [
-        (number, len(ids) + 1)
-        for number, ids in enumerate(sentences, first_line)
-        if len(ids) >= max_length
-    ]
-    for number, length in too_long[:MAX_CROP_NOTES]:
-        note(f"Warning: {what}, line {number}: {length:,} tokens, cropped to {max_length:,}.")
+    limit = _huge_above(max_length)
+    respelled = (tokenizer.respell(line[:limit]) + line[limit:] for line in lines)
+    sentences = tokenizer.encode_start(respelled, max_length)
+    too_long = [index for index, ids in enumerate(sentences) if len(ids) >= max_length]
+    for index in too_long[:MAX_CROP_NOTES]:
+        line = lines[index]
+        size = (
+            f"{len(line):,} characters"
+            if len(line) > limit
+            else f"{len(sentences[index]) + 1:,} tokens"
+        )
+        unit = " tokens" if len(line) > limit else ""
+        note(
+            f"Warning: {what}, line {first_line + index}: {size}, cropped to {max_length:,}{unit}."
+        )
     if len(too_long) > MAX_CROP_NOTES:
         note(f"Warning: {what}: {len(too_long) - MAX_CROP_NOTES:,} more lines were cropped.")
     return [[*ids[: max_length - 1], END] for ids in sentences]

@@ -72,7 +72,7 @@ def wmt14_archives(xx, train, val, test):
 
 
 class Mirror(ThreadingHTTPServer):
-    """`faults` maps a file's name to "cut", "stall", "html" or "labelled-gzip"."""
+    """`faults` maps a file's name to "cut", "stall", "html", "busy" or "labelled-gzip"."""
 
     def __init__(self, checksums):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -81,6 +81,8 @@ class Mirror(ThreadingHTTPServer):
         self.files = {}
         self.faults = {}
         self.requested = []
+        self.serves_ranges = True
+        self.bytes_sent = 0
         self.closing = threading.Event()
 
     def publish(self, corpus, files, *, with_checksums=True):
@@ -101,12 +103,22 @@ class _Handler(BaseHTTPRequestHandler):
             return
         fault = self.server.faults.get(name)
         body = b"<html>Please sign in</html>" if fault == "html" else self.server.files[self.path]
-        self.send_response(200)
+        asked = self.headers["Range"] if self.server.serves_ranges else None
+        start = int(asked.removeprefix("bytes=").rstrip("-")) if asked else 0
+        if fault == "busy" or start >= len(body):
+            self.send_error(503 if fault == "busy" else 416)
+            return
+        self.send_response(206 if asked else 200)
+        if asked:
+            self.send_header("Content-Range", f"bytes {start}-{len(body) - 1}/{len(body)}")
+        body = body[start:]
         self.send_header("Content-Length", str(len(body)))
         if fault == "labelled-gzip":
             self.send_header("Content-Encoding", "gzip")
         self.end_headers()
-        self.wfile.write(body[: len(body) // 2] if fault in ("cut", "stall") else body)
+        sent = body[: (len(body) + 1) // 2] if fault in ("cut", "stall") else body
+        self.server.bytes_sent += len(sent)
+        self.wfile.write(sent)
         if fault == "stall":
             self.server.closing.wait(10)
 

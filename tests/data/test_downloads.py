@@ -2,13 +2,13 @@
 
 import gzip
 import hashlib
+import os
 import shutil
-import sys
 from types import SimpleNamespace
 
 import pytest
 
-from minitransformer.data import downloads, multi30k
+from minitransformer.data import downloads, multi30k, transfer
 from minitransformer.data.corpora import open_corpus
 from minitransformer.data.prepare import prepare
 from minitransformer.messages import UserError
@@ -22,8 +22,8 @@ NEWS = "training-parallel-nc-v9.tgz"
 
 
 @pytest.fixture
-def wmt(mirror):
-    pytest.importorskip("pooch")
+def wmt(mirror, monkeypatch):
+    monkeypatch.setattr(transfer, "RETRY_SECONDS", (0, 0))
     mirror.publish("wmt14", ARCHIVES)
     return mirror
 
@@ -95,20 +95,65 @@ def test_scoring_works_from_the_cache_when_the_host_is_gone(wmt):
 
 @pytest.mark.parametrize(
     ("fault", "message"),
-    [("cut", "connection was cut"), ("stall", "timed out"), ("html", "gave 27 bytes")],
+    [
+        ("cut", "connection was cut"),
+        ("stall", "timed out"),
+        ("html", "gave 27 bytes"),
+        ("busy", "answered 503"),
+    ],
 )
-def test_a_failed_download_leaves_nothing_and_can_be_repeated(
+def test_a_failed_download_is_not_taken_for_the_file_and_can_be_repeated(
     wmt, cache, monkeypatch, fault, message
 ):
-    wmt.faults["dev.tgz"] = fault
+    wmt.faults["dev.tgz"], wmt.serves_ranges = fault, False
     with monkeypatch.context() as patch:
         if fault == "stall":
-            patch.setattr(downloads, "TIMEOUT_SECONDS", 0.2)
+            patch.setattr(transfer, "TIMEOUT_SECONDS", 0.1)
         with pytest.raises(UserError, match=message):
             read("val")
-    assert list((cache / "wmt14").iterdir()) == []
+    assert len(wmt.requested) == (1 if fault == "html" else 3)
+    assert not (cache / "wmt14" / "dev.tgz").exists()
     wmt.faults.clear()
     assert read("val") == VAL
+    assert [path.name for path in (cache / "wmt14").iterdir()] == ["dev.tgz"]
+
+
+def test_a_download_that_is_cut_again_and_again_fetches_each_byte_once(wmt):
+    wmt.faults["dev.tgz"] = "cut"
+    assert read("val") == VAL
+    assert len(wmt.requested) > 3, "Progress must start the count of attempts over."
+    assert wmt.bytes_sent == len(ARCHIVES["dev.tgz"])
+
+
+@pytest.mark.parametrize("name", ["dev.tgz.partial", "dev.tgz.killed.partial"])
+@pytest.mark.parametrize("kept", ["a part", "all", "other bytes"])
+def test_a_later_command_resumes_what_an_earlier_one_left(wmt, cache, name, kept):
+    whole = ARCHIVES["dev.tgz"]
+    content = {"a part": whole[:100], "all": whole, "other bytes": b"x" * 100}[kept]
+    (cache / "wmt14").mkdir(parents=True)
+    (cache / "wmt14" / name).write_bytes(content)
+    os.utime(cache / "wmt14" / name, (0, 0))
+    assert read("val") == VAL
+    again = len(whole) if kept == "other bytes" else 0
+    assert wmt.bytes_sent == len(whole) - len(content) + again
+    assert [path.name for path in (cache / "wmt14").iterdir()] == ["dev.tgz"]
+
+
+def test_another_process_keeps_the_part_that_it_is_writing(wmt, cache):
+    (cache / "wmt14").mkdir(parents=True)
+    (busy := cache / "wmt14" / "dev.tgz.other.partial").write_bytes(b"busy")
+    assert read("val") == VAL
+    assert busy.read_bytes() == b"busy"
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no umask")
+def test_a_download_gets_the_mode_of_the_umask(wmt, cache):
+    before = os.umask(0o027)
+    try:
+        read("val")
+    finally:
+        os.umask(before)
+    assert (cache / "wmt14" / "dev.tgz").stat().st_mode & 0o777 == 0o640
 
 
 def test_a_dead_address(wmt):
@@ -147,7 +192,6 @@ def test_a_download_shows_progress(wmt, monkeypatch, capsys):
 
 
 def test_offline_the_message_says_which_files_go_where(cache):
-    pytest.importorskip("pooch")
     with pytest.raises(UserError) as refusal:
         prepare(open_corpus("multi30k"), vocab_size=320, max_length=50)
     cause, fix = str(refusal.value).splitlines()
@@ -157,10 +201,7 @@ def test_offline_the_message_says_which_files_go_where(cache):
     assert str(cache / "multi30k") in fix
 
 
-def test_archives_fetched_by_hand_need_no_pooch(tmp_path, monkeypatch, capsys):
-    monkeypatch.setitem(sys.modules, "pooch", None)
-    with pytest.raises(UserError, match="pip install pooch"):
-        read("val")
+def test_archives_fetched_by_hand_need_no_network(tmp_path, monkeypatch, capsys):
     files = dict(ARCHIVES)
     files["dev.tar"] = gzip.decompress(files.pop("dev.tgz"))
     place_by_hand(tmp_path / "data" / "wmt14", files, monkeypatch)

@@ -1,15 +1,17 @@
+import io
 import subprocess
 import sys
 from itertools import chain
 
 import numpy as np
 import pytest
+import sentencepiece
 from hypothesis import given
 from hypothesis import strategies as st
 
 from minitransformer.data.tokenizer import END, UNKNOWN, Tokenizer, encode_cropped, train_tokenizer
 from minitransformer.messages import UserError
-from tests.data.samples import numbered_pairs
+from tests.data.samples import SCRIPTS, numbered_pairs
 
 LINES = [*chain.from_iterable(numbered_pairs(300)), "q"]
 
@@ -43,9 +45,63 @@ def test_unseen_characters_and_special_names_round_trip_through_ids(tokenizer):
     assert tokenizer.decode(ids) == lines
 
 
-def test_spellings_of_the_same_text_give_the_same_ids(tokenizer):
-    plain, *others = tokenizer.encode(["Knö 1", "Kno\u0308\xa01 ", "Knö\r\t1"])
-    assert others == [plain, plain]
+def test_spellings_of_the_same_input_give_the_same_ids(tokenizer):
+    lines = ["Knö 1", "Kno\u0308\xa01 ", "Knö\r\t1", "K\xadnö １", "\ufeffKnö\u30001"]
+    plain, *others = encode_cropped(tokenizer, lines, 20, what="input")
+    assert others == [plain] * 4
+    assert tokenizer.unseen_characters(lines) == []
+
+
+def test_input_follows_a_corpus_that_writes_accents_apart():
+    tokenizer = train_tokenizer(["cafe\u0301 the\u0301"], 280)
+    composed, apart = encode_cropped(tokenizer, ["café", "cafe\u0301"], 20, what="input")
+    assert composed == apart == [*tokenizer.encode(["cafe\u0301"])[0], END]
+
+
+def test_unseen_characters_are_listed_once_in_order(tokenizer):
+    assert tokenizer.unseen_characters(["dog 猫\t🙂", "", "猫 Z\u200b"]) == ["猫", "🙂", "Z"]
+
+
+@pytest.mark.parametrize("code", SCRIPTS)
+def test_every_script_comes_back_letter_for_letter(code, tokenizer):
+    lines = SCRIPTS[code]
+    for known in (train_tokenizer(lines, 400), tokenizer):  # by subwords, and by bytes
+        assert known.decode(known.encode(lines)) == lines
+
+
+@given(st.lists(st.text(st.characters(categories="LMNPS", exclude_characters="▁"), min_size=1)))
+def test_any_words_come_back_as_written(tokenizer, words):
+    assert tokenizer.decode(tokenizer.encode([" ".join(words)])) == [" ".join(words)]
+
+
+def test_a_tokenizer_that_applies_nfkc_still_gets_its_text_untouched():
+    """Runs begun with one resume only if every training pair gives the same ids as before."""
+    model = io.BytesIO()
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(LINES),
+        model_writer=model,
+        model_type="bpe",
+        vocab_size=330,
+        byte_fallback=True,
+        eos_id=END,
+        bos_id=-1,
+        minloglevel=2,
+    )
+    lines = ["d\xadog 10³，", "a\x01b\x85c\0", "\u2060", "\ufeffx\ufeffy"]
+    tokenizer = Tokenizer(model.getvalue())
+    oracle = sentencepiece.SentencePieceProcessor(model_proto=model.getvalue())
+    assert tokenizer.encode(lines) == tokenizer.encode_start(lines, 50) == oracle.encode(lines)
+    hyphenated, plain = encode_cropped(tokenizer, ["d\xadog", "dog"], 9, what="input")
+    assert hyphenated == plain
+
+
+@pytest.mark.parametrize("start", ["", " " * 25_000], ids=["text", "spaces first"])
+def test_only_the_start_of_a_huge_line_is_encoded(tokenizer, start, capsys):
+    line = start + "The dog has bones. " * 20_000
+    (whole,), (part,) = tokenizer.encode([line]), tokenizer.encode_start([line], 10)
+    assert 10 < len(part) < len(whole) / 5
+    assert encode_cropped(tokenizer, [line], 10, what="input") == [[*whole[:9], END]]
+    assert f"{len(line):,} characters, cropped to 10 tokens" in capsys.readouterr().err
 
 
 @given(st.lists(st.integers(0, 349)))
@@ -86,7 +142,7 @@ def test_another_process_in_another_folder_learns_the_same_bytes_quietly(tokeniz
 def test_a_vocabulary_too_large_shrinks_with_a_note(capsys):
     size = train_tokenizer(LINES[:100], 37_000).size
     assert size < 1000
-    assert f"only {size} pieces" in capsys.readouterr().err
+    assert f"only {size} subwords" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("size", [-1, 0, 100, 260])
