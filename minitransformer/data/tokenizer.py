@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import chain
+from pathlib import Path
 
 import sentencepiece
 
@@ -29,14 +30,13 @@ ALWAYS_ENCODED_CHARACTERS = 20_000
 
 # Bytes can spell anything, including every character that some program takes for a line end.
 _LINE_BREAKS_AND_CONTROLS = re.compile("[\x00-\x1f\x7f\x85\u2028\u2029]")
+# sentencepiece's default, NFKC, turns 10³ into 103 and Chinese commas into ASCII ones. These
+# rules only remove layout, so that a target comes back as it was written.
+_NORMALIZATION_RULES = Path(__file__).with_name("normalization.tsv")
+# The model records that file's path. Appended to it, this protobuf field sets the path to "".
+_NO_RULES_PATH = b"\x1a\x02\x32\x00"
 _SOFT_HYPHEN = "\xad"  # only marks where a word may break at the end of a line
-_INVISIBLE = re.compile(r"[\s\u200b-\u200f\u202a-\u202e\u2060-\u2069]*")
-
-
-def _as_written(line: str) -> str:
-    """A line without its layout. Every letter and mark stays, so that a target comes back whole."""
-    line = _LINE_BREAKS_AND_CONTROLS.sub(" ", line).replace(_SOFT_HYPHEN, "").replace("\ufeff", "")
-    return "" if _INVISIBLE.fullmatch(line) else line.strip()
+_INVISIBLE = re.compile(r"[\s\x00-\x1f\xad\ufeff\u200b-\u200f\u202a-\u202e\u2060-\u2069]*")
 
 
 def _huge_above(tokens: int) -> int:
@@ -62,14 +62,15 @@ class Tokenizer:
             )
         self.size: int = self._processor.get_piece_size()
         # Models of version 0.1 apply NFKC themselves, and must get their text as they always did.
-        self._normalizes = self._processor.encode("²") == self._processor.encode("2")
+        self._applies_nfkc = self._processor.encode("²") == self._processor.encode("2")
 
     def encode(self, lines: Sequence[str]) -> list[list[int]]:
         """The ids of each line, without END."""
         if isinstance(lines, str):
             raise TypeError("encode takes a list of lines: write encode([line]).")
-        texts = list(lines) if self._normalizes else [_as_written(line) for line in lines]
-        return self._processor.encode(texts) if texts else []
+        if not self._applies_nfkc:
+            lines = ["" if _INVISIBLE.fullmatch(line) else line for line in lines]
+        return self._processor.encode(list(lines)) if len(lines) else []
 
     def encode_start(self, lines: Iterable[str], tokens: int) -> list[list[int]]:
         """As `encode`, but a huge line's ids stop somewhere past `tokens`, to bound the memory."""
@@ -93,7 +94,7 @@ class Tokenizer:
         Unicode can write "é" as one character or two, and "?" and the space in several widths.
         """
         line = line.replace(_SOFT_HYPHEN, "")
-        if self._normalizes or line.isascii() or self._knows(line):
+        if self._applies_nfkc or line.isascii() or self._knows(line):
             return line
         return " ".join(map(self._respell_word, line.split(" ")))
 
@@ -105,10 +106,10 @@ class Tokenizer:
 
     def unseen_characters(self, lines: Iterable[str]) -> list[str]:
         """The characters that have no vocabulary entry in any form, in order of appearance."""
-        if self._normalizes:
+        if self._applies_nfkc:
             lines = (unicodedata.normalize("NFKC", line) for line in lines)
         characters = dict.fromkeys(chain.from_iterable(map(self.respell, lines)))
-        return [c for c in characters if not self._knows(c) and _as_written(c)]
+        return [c for c in characters if not self._knows(c) and not _INVISIBLE.fullmatch(c)]
 
     def _knows(self, text: str) -> bool:
         return self._characters.issuperset(text)
@@ -125,7 +126,7 @@ class Tokenizer:
 def train_tokenizer(lines: Iterable[str], vocab_size: int) -> Tokenizer:
     """Learn up to `vocab_size` subwords from `lines`. The same input gives the same bytes."""
     # Read first: sentencepiece turns an iterator's exceptions into RuntimeError.
-    sample = [text for line in lines if (text := _as_written(line[:MAX_TRAINING_CHARACTERS]))]
+    sample = [line[:MAX_TRAINING_CHARACTERS] for line in lines if line.strip()]
     if not any(character.isalnum() for line in sample for character in line):
         raise UserError("There is no text to learn a vocabulary from.")
     model = io.BytesIO()
@@ -138,8 +139,7 @@ def train_tokenizer(lines: Iterable[str], vocab_size: int) -> Tokenizer:
             vocab_size=max(vocab_size, BYTE_PIECES + 2),
             hard_vocab_limit=False,
             byte_fallback=True,
-            # The default, NFKC, would turn 10³ into 103, and Chinese commas into ASCII ones.
-            normalization_rule_name="identity",
+            normalization_rule_tsv=str(_NORMALIZATION_RULES),
             character_coverage=1.0 if len(sample) <= MAX_LINES_FOR_FULL_COVERAGE else 0.99995,
             unk_id=UNKNOWN,
             eos_id=END,
@@ -156,7 +156,8 @@ def train_tokenizer(lines: Iterable[str], vocab_size: int) -> Tokenizer:
             f"vocab_size={vocab_size} is too small: the {BYTE_PIECES} bytes and this text's "
             f"characters alone need {needed[1]} ids. Use --set vocab_size={needed[1]} or more."
         ) from None
-    tokenizer = Tokenizer(model.getvalue())
+    processor = sentencepiece.SentencePieceProcessor(model_proto=model.getvalue() + _NO_RULES_PATH)
+    tokenizer = Tokenizer(processor.serialized_model_proto())
     if tokenizer.size < vocab_size:
         note(f"The text has only {tokenizer.size:,} subwords to learn, not {vocab_size:,}.")
     return tokenizer

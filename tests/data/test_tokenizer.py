@@ -139,6 +139,13 @@ def test_another_process_in_another_folder_learns_the_same_bytes_quietly(tokeniz
     assert run.stdout == tokenizer.model
 
 
+def test_the_model_holds_no_path_and_gives_the_same_ids_in_other_programs(tokenizer):
+    assert b"normalization.tsv" not in tokenizer.model
+    lines = ["The\tdog\r\nhas\u2028bo\xadnes\ufeff.", "The dog has bones."]
+    oracle = sentencepiece.SentencePieceProcessor(model_proto=tokenizer.model)
+    assert oracle.encode(lines) == tokenizer.encode([lines[1]] * 2)
+
+
 def test_a_vocabulary_too_large_shrinks_with_a_note(capsys):
     size = train_tokenizer(LINES[:100], 37_000).size
     assert size < 1000

@@ -143,7 +143,6 @@ def scenarios():
 
 
 if __name__ == "__main__":
-    sys.modules["pooch"] = None  # none of this may need it
     dry, results = dry_cupy.install(sys.argv[1]), {}
     for title, scenario in scenarios():
         if not title.startswith(tuple(sys.argv[2:]) or ""):
