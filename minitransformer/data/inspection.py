@@ -11,6 +11,7 @@ from minitransformer.data.text import Pair
 CHECKED_AT_FIRST = 1_000
 CHECKED_ONE_IN = 1_000
 CHECKED_CHARACTERS = 300
+COMPARED_CHARACTERS = 5_000
 
 
 class Inspection:
@@ -50,4 +51,4 @@ class Inspection:
 
 
 def _plain(sentence: str) -> str:
-    return " ".join(sentence.casefold().split())
+    return " ".join(sentence[:COMPARED_CHARACTERS].casefold().split())

@@ -34,7 +34,7 @@ VOCABULARY_SEED = 2017
 # Part of a stored vocabulary's name. Raise it when `train_tokenizer` would learn another.
 VOCABULARY_VERSION = 2
 CHUNK_PAIRS = 10_000
-CHUNK_CHARACTERS = 4_000_000
+CHUNK_CHARACTERS = 2_000_000
 PROGRESS_EVERY_SECONDS = 20
 
 

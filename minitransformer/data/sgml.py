@@ -15,6 +15,7 @@ from minitransformer.messages import UserError, note
 _OPENING = re.compile(r"\s*<(\?xml|mteval|srcset|refset|tstset|doc|seg)[\s>]", re.IGNORECASE)
 _SEGMENT = re.compile(r"<seg(?:\s[^>]*)?>(.*?)</seg>", re.IGNORECASE)
 _SEGMENT_START = re.compile(r"<seg[\s>]", re.IGNORECASE)
+_WMT_REFERENCE = re.compile(r"<ref\s[^>]*lang=")
 _TALK_TAG = re.compile(
     r"\s*</?(doc|url|keywords|speaker|talkid|title|description|reviewer|translator|transcript)"
     r"(\s[^>]*)?>(.*</\1>)?\s*"
@@ -64,6 +65,11 @@ def warn_on_markup(lines: Iterator[str], name: str) -> Iterator[str]:
 def _segments(lines: Iterator[str], name: str) -> Iterator[str]:
     count = 0
     for number, line in enumerate(lines, 1):
+        if _WMT_REFERENCE.search(line) and count:
+            raise UserError(
+                f"{name} is WMT's XML, and holds both sources and references. Give it as --data "
+                "itself, or as --source and --reference."
+            )
         segments = _SEGMENT.findall(line)
         if len(segments) != len(_SEGMENT_START.findall(line)):
             raise UserError(f"{name}, line {number}: a <seg> must be closed on the same line.")

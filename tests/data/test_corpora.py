@@ -1,4 +1,5 @@
 import gzip
+import re
 import sys
 
 import pytest
@@ -117,6 +118,70 @@ def test_too_few_sentences_to_hold_out(tmp_path):
     corpus = open_corpus(write_folder(tmp_path / "a", train=[*PAIRS[:2] * 9, ("lone", "")]))
     with pytest.raises(UserError, match="has 2 different"):
         corpus.pairs("train")
+
+
+def test_all_gives_every_pair_in_order_and_holds_none_out(tmp_path):
+    corpus = open_corpus(write_folder(tmp_path / "a", train=PAIRS[:50], test=PAIRS[50:]))
+    assert list(corpus.pairs("all")) == PAIRS
+    assert (corpus.holds_out("val"), corpus.holds_out("test")) == (True, False)
+
+
+@pytest.mark.parametrize(
+    "stems",
+    [
+        ("opus.de-en-train", "opus.de-en-dev", "opus.de-en-test"),
+        ("Europarl.de-en", "newsdev2020", "newstest2020"),
+    ],
+)
+def test_published_names_give_the_splits(tmp_path, stems):
+    splits = [PAIRS[:5], PAIRS[5:7], PAIRS[7:9]]
+    folder = write_folder(tmp_path / "a", **dict(zip(stems, splits, strict=True)))
+    (folder / f"{stems[0]}.xml").write_bytes(b"<cesAlign/>")
+    assert splits_of(open_corpus(folder)) == splits
+
+
+def test_of_several_corpora_in_a_folder_each_is_named_by_its_stem(tmp_path):
+    stems = {"Books.de-en": PAIRS[:30], "TED.de-en": PAIRS[30:]}
+    folder = write_folder(tmp_path / "a", **stems)
+    with pytest.raises(UserError, match="2 sets of training files") as refusal:
+        open_corpus(folder)
+    assert list(open_corpus(re.findall('"(.*?)"', str(refusal.value))).pairs("all")) == PAIRS
+
+
+def test_a_folder_of_tables(tmp_path):
+    for name, row in [
+        ("train.csv", "a,b"),
+        ("dev.tsv", "c\td"),
+        ("test.jsonl", '{"en":"e","de":"f"}'),
+    ]:
+        (tmp_path / name).write_bytes(row.encode())
+    assert splits_of(open_corpus(tmp_path)) == [[("a", "b")], [("c", "d")], [("e", "f")]]
+
+
+def test_a_folder_with_a_regional_code(tmp_path):
+    folder = write_folder(tmp_path / "a", test=PAIRS)
+    (folder / "test.de").rename(folder / "test.de-CH")
+    assert list(open_corpus(folder, "en-de-CH").pairs("test")) == PAIRS
+    with pytest.raises(UserError, match="as in --langs en-de-CH"):
+        open_corpus(folder)
+
+
+def test_further_corpora_add_training_pairs_only(tmp_path, capsys):
+    first = write_folder(tmp_path / "a", train=PAIRS[:60])
+    train, val, test = splits_of(open_corpus(first))
+    second = write_folder(tmp_path / "b", train=PAIRS[60:90] + test, test=PAIRS[90:])
+    both = open_corpus([first, second])
+    assert splits_of(both) == [train + PAIRS[60:90], val, test]
+    assert "adds 30 training pairs. 3 with a held-out source" in capsys.readouterr().err
+    assert open_corpus([first]).signature() == open_corpus(first).signature() != both.signature()
+    with pytest.raises(UserError, match="no training files to add"):
+        open_corpus([first, write_folder(tmp_path / "c", test=PAIRS)])
+
+
+def test_other_columns_are_another_corpus(tmp_path):
+    (tmp_path / "a.csv").write_bytes(b"a,b")
+    corpora = (open_corpus(tmp_path / "a.csv", columns=c) for c in (None, "1,2", "2,1"))
+    assert len({corpus.signature() for corpus in corpora}) == 3
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@ import dataclasses
 import errno
 import os
 import threading
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -67,6 +68,43 @@ def test_each_reason_to_drop_is_counted(folder, capsys):
     assert strict.source.lengths.max() == 40
     assert "dropped 5 (" in capsys.readouterr().err
     assert prepared_from(folder).dropped == {"empty side": 2, "too long": 1}
+
+
+def test_the_first_pair_and_the_overlap_are_reported_every_time(folder, capsys):
+    write_folder(folder, test=[(TRAIN[3][0].upper(), "Anders."), TRAIN[4], *TEST])
+    for _ in range(2):
+        prepared_from(folder)
+        notes = capsys.readouterr().err
+        assert f"en {TRAIN[0][0]!r} -> de {TRAIN[0][1]!r}" in notes
+        assert "2 of 5 test sentences are in the training set" in notes
+        assert notes.count("Warning") == 1
+
+
+@pytest.mark.parametrize("marked", ["Knö@@ chel", "▁Knö chel"])
+def test_text_that_is_already_in_subwords_gets_a_warning(folder, marked, capsys):
+    write_folder(folder, train=[("One may quote it.", marked), *TRAIN])
+    prepared_from(folder)
+    assert "Warning" not in capsys.readouterr().err
+    write_folder(folder, train=[(en, de.replace("Knöchel", marked)) for en, de in TRAIN])
+    prepared_from(folder)
+    assert "the de training text is already split into subwords" in capsys.readouterr().err
+
+
+def test_huge_lines_are_dropped_without_being_held_or_encoded(folder):
+    def training():
+        yield from TRAIN
+        for i in range(40):
+            yield f"{i} " + "dog " * 100_000, f"{i} " + "Hund " * 100_000
+
+    corpus = with_training(folder, training)
+    tracemalloc.start()
+    try:
+        prepared = prepare(corpus, **SETTINGS)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert prepared.dropped == {"too long": 40}
+    assert peak < 18e6, "The lines themselves are 36 MB."
 
 
 def test_no_pair_left_is_an_error_that_names_the_limit(folder, cache):

@@ -1,6 +1,7 @@
 import csv
 import gzip
 import io
+import re
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -33,9 +34,9 @@ def written(rows, delimiter=",", **options):
 
 @pytest.fixture
 def read(tmp_path):
-    def read(text, languages=("en", "de"), name="pairs.txt"):
+    def read(text, languages=("en", "de"), name="pairs.txt", columns=None):
         (tmp_path / name).write_bytes(text.encode())
-        return list(Table(tmp_path / name, languages, "utf-8-sig").pairs())
+        return list(Table(tmp_path / name, languages, "utf-8-sig", columns).pairs())
 
     return read
 
@@ -46,6 +47,15 @@ FORMS = {
     "Tatoeba's export": "\ufeff" + raw((i, a, i + 50, b) for i, (a, b) in enumerate(PAIRS)),
     "a missing first id": raw((i or "n/a", a, i + 50, b) for i, (a, b) in enumerate(PAIRS)),
     "ids and dates": raw((f"s-{i}", "2024-01-02", *pair) for i, pair in enumerate(PAIRS)),
+    "addresses": raw(
+        (f"http://a.org/{c}", f"www.b.org/{c}", *p) for c, p in zip("wxyz", PAIRS, strict=True)
+    ),
+    "keys": raw((f"menu_{c}", *pair) for c, pair in zip("wxyz", PAIRS, strict=True)),
+    "lined up by tabs": raw((a, *[""] * (i % 3), b) for i, (a, b) in enumerate(PAIRS)),
+    "mostly two tabs": raw((a, *[""] * (i > 0), b) for i, (a, b) in enumerate(PAIRS)),
+    "header with scripts": raw([("sentence_deu_Latn", "sentence_eng_Latn"), *SWAPPED]),
+    "a column of notes": raw((*pair, f"seen on day {i}") for i, pair in enumerate(PAIRS)),
+    "notes on one row": written([("en", "de", "Notes"), (*PAIRS[0], "formal"), *PAIRS[1:]]),
     "commas": written(PAIRS),
     "semicolons": written(PAIRS, ";"),
     "pipes": written(PAIRS, "|"),
@@ -109,6 +119,9 @@ def test_whatever_a_csv_writer_writes_under_a_header_is_read_back(read, pairs, d
         ('"two\r\nlines",zwei\r\na,b\r\n', [("two lines", "zwei"), ("a", "b")]),
         ("a\rb,c\nd\u2028e,f\n", [("a b", "c"), ("d\u2028e", "f")]),
         ("German\tDeutsch\ndog\tHund\n", [("German", "Deutsch"), ("dog", "Hund")]),
+        ("a,b\nreference,Quelle\n", [("a", "b"), ("reference", "Quelle")]),
+        ("reference,Quelle\na,b\n", [("reference", "Quelle"), ("a", "b")]),
+        ("a\tb\tnoun\nc\t\tverb\nd\te\tverb\n", [("a", "b"), ("c", ""), ("d", "e")]),
         ("#1 fan\tFan\n1\teins\n", [("#1 fan", "Fan"), ("1", "eins")]),
         ("a\tb\nc\nd\t\n", [("a", "b"), ("c", ""), ("d", "")]),
         ("a\tb\n" * 9 + "reference\tQuelle\n", [("a", "b")] * 9 + [("reference", "Quelle")]),
@@ -129,6 +142,65 @@ def test_the_direction_follows_the_header_or_tatoebas_habits(read):
     name = "Sentence pairs in English-German - 2024-01-02.tsv"
     assert read(FORMS["Tatoeba's export"], backwards, name) == SWAPPED
     assert read(FORMS["commas"], backwards) == PAIRS
+
+
+@pytest.mark.parametrize("name", ["eng-deu.txt", "news.en-de.tsv", "English_German 2.txt"])
+def test_the_direction_follows_a_name_with_both_languages(read, name):
+    assert read(raw(PAIRS), name=name) == PAIRS
+    assert read(raw(PAIRS), ("de", "en"), name) == SWAPPED
+    assert read(FORMS["header, swapped"], name=name) == PAIRS
+    assert read(raw(PAIRS), ("de", "en"), "eng.txt") == PAIRS
+
+
+def test_varieties_of_a_language_are_told_apart(read):
+    text = "pt_PT,pt_BR,en\nautocarro,ônibus,bus\n"
+    assert read(text, ("en", "pt-BR")) == [("bus", "ônibus")]
+    assert read(text, ("pt-BR", "pt-PT")) == [("ônibus", "autocarro")]
+
+
+@pytest.mark.parametrize(
+    ("text", "columns"),
+    [
+        (raw(SWAPPED), ("2", "1")),
+        (raw([("Deutsch", "English"), *SWAPPED]), ("2", "1")),
+        (written([["Title"], ("Mine, new", "Theirs"), *SWAPPED], ";"), ("theirs", "Mine, new")),
+        (written([("de", "German", "en"), *(("", b, a) for a, b in PAIRS)]), ("3", "2")),
+    ],
+    ids=range(4),
+)
+def test_columns_by_number_or_heading(read, text, columns):
+    assert read(text, columns=columns) == PAIRS
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ("1,3", "has 2 columns"),
+        ("en,fr", "no header has en and fr"),
+        ("0,1", "number from 1"),
+        ("2", "number from 1"),
+    ],
+)
+def test_columns_that_are_not_there(tmp_path, columns, message):
+    (tmp_path / "a.csv").write_bytes(b"en,de\ndog,Hund\n")
+    with pytest.raises(UserError, match=message):
+        list(open_corpus(tmp_path / "a.csv", columns=columns).pairs("all"))
+
+
+@pytest.mark.parametrize(
+    ("rows", "languages"),
+    [
+        ([("it", "es"), ("you", "du")], ("en", "de")),
+        ([("en", "in"), ("con", "with")], ("es", "en")),
+        ([("English", "German", *pair) for pair in PAIRS[:2]], ("en", "de")),
+        ([("eng", "deu", *PAIRS[0]), ("deu", "eng", *SWAPPED[1])], ("en", "de")),
+    ],
+)
+def test_a_refusal_shows_the_first_row_and_a_flag_that_works(read, rows, languages):
+    with pytest.raises(UserError, match=f"1: '{rows[0][0]}', 2: '{rows[0][1]}'") as refusal:
+        read(written(rows), languages)
+    columns = re.search(r"--columns (\d),(\d)", str(refusal.value)).groups()
+    assert read(written(rows), languages, columns=columns) == [row[-2:] for row in rows]
 
 
 def test_any_language_is_found_by_its_code(read):
@@ -153,8 +225,11 @@ def test_any_language_is_found_by_its_code(read):
         ("#separator:Tabs\na\tb\n", "line 1: 'Tabs' cannot be a separator"),
         ("en,de\n", "no pairs below its header"),
         ("\n", "is empty"),
+        ("en,de,note\na,b\nNo, thanks.,Nein.\n", "line 3: .* split inside a sentence"),
+        ("en,de,note\na,b,\nNo.,Nein, danke.\n", "line 3: .* split inside a sentence"),
+        ("pt-BR,en\na,b\n", "(?s)line 1: .*--langs en-pt-BR"),
     ],
-    ids=range(15),
+    ids=range(18),
 )
 def test_an_ambiguous_table_is_refused_with_its_cause(read, text, message):
     with pytest.raises(UserError, match=message):

@@ -30,6 +30,7 @@ def parallel(tmp_path):
     ("text", "expected"),
     [
         ("a\rb\nc\n", ["a\rb", "c"]),
+        ("a\rb\n\nc\n", ["a\rb", "", "c"]),
         ("a\u2028b\x85c\x0cd\n", ["a\u2028b\x85c\x0cd"]),
         ("\ufeffa\n\ufeffb\n", ["a", "b"]),
         ("a\r\n\r\nb\r\r\n", ["a", "", "b"]),
@@ -64,11 +65,13 @@ def test_a_legacy_encoding_can_be_named():
         ("ab\n".encode("utf-16-le"), "utf-8-sig", "line 1: NUL.*utf-16-le"),
         (b"a\rb\rc\r", "utf-8-sig", "input: its lines end in CR alone"),
         (b"a\r" * MAX_LINE_CHARACTERS, "utf-8-sig", "CR alone"),
+        (b"a\rb\rc\n", "utf-8-sig", "CR alone"),
+        (b"a\rb\rc\r\n\n", "utf-8-sig", "CR alone"),
         (b"abc\n", "utf-16", "not utf-16"),
         (b"a\n", "klingon", "Unknown text encoding 'klingon'"),
         (b"a\n", "hex", "Unknown text encoding 'hex'"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_unreadable_text_is_refused_with_its_cause(content, encoding, message):
     with pytest.raises(UserError, match=message):
