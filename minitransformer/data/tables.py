@@ -74,16 +74,20 @@ class Table:
                 f"{self.path}, line {row.line}: {len(row.cells)} cells where the table has "
                 f"{layout.width}. {fix}"
             )
-        # A spare column would hide the shift, but a sentence's comma has a space after it.
-        may_be_shifted = row.filled > (self._fewest_filled if layout.header else 2)
-        if may_be_shifted and f"{separator} " in row.text:
-            cells = next(csv.reader([row.text.replace("\n", " ")], delimiter=separator))
-            spaced = [cell.startswith(" ") for cell in cells[1:] if cell.strip()]
-            if any(spaced[: max(layout.columns) + 1]) and not all(spaced):
-                raise UserError(
-                    f"{self.path}, line {row.line}: {row.text[:80]!r} seems to be split inside a "
-                    f"sentence. {fix} If it is not, remove the space after {separator!r}."
-                )
+        # A spare column would hide the shift, and so would a comma in every row.
+        if self._splits_at_a_space(row) and (row.filled > self._fewest_filled or self._all_split):
+            raise UserError(
+                f"{self.path}, line {row.line}: {row.text[:80]!r} seems to be split inside a "
+                f"sentence. {fix} If it is not, remove the space after {separator!r}."
+            )
+
+    def _splits_at_a_space(self, row: Row) -> bool:
+        """A sentence's comma has a space after it, where the row's other separators have none."""
+        if row.filled <= 2 or not self._separator or f"{self._separator} " not in row.text:
+            return False
+        cells = next(csv.reader([row.text.replace("\n", " ")], delimiter=self._separator))
+        spaced = [cell.startswith(" ") for cell in cells[1:] if cell.strip()]
+        return any(spaced[: max(self._layout.columns) + 1]) and not all(spaced)
 
     def _report(self, example: Pair, remarks: Counter[str], first_lines: dict[str, int]) -> None:
         sides = zip(self.languages, self._layout.columns, example, strict=True)
@@ -135,6 +139,13 @@ class Table:
         return self._separator == "\t" and all(row.filled <= 2 for row in below_title)
 
     @cached_property
+    def _sample_pairs(self) -> list[Row]:
+        return [row for row in self._sample if row.line >= self._layout.first_line]
+
+    @cached_property
     def _fewest_filled(self) -> int:
-        pairs = (row for row in self._sample if row.line >= self._layout.first_line)
-        return max(2, min((row.filled for row in pairs), default=2))
+        return min((row.filled for row in self._sample_pairs if row.filled > 1), default=2)
+
+    @cached_property
+    def _all_split(self) -> bool:
+        return all(map(self._splits_at_a_space, self._sample_pairs))

@@ -93,8 +93,8 @@ def test_text_that_is_already_in_subwords_gets_a_warning(folder, marked, capsys)
 def test_huge_lines_are_dropped_without_being_held_or_encoded(folder):
     def training():
         yield from TRAIN
-        for i in range(40):
-            yield f"{i} " + "dog " * 100_000, f"{i} " + "Hund " * 100_000
+        for i in range(20):
+            yield f"{i} " + "bones " * 150_000, f"{i} " + "Knöchelchen " * 75_000
 
     corpus = with_training(folder, training)
     tracemalloc.start()
@@ -103,7 +103,7 @@ def test_huge_lines_are_dropped_without_being_held_or_encoded(folder):
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
-    assert prepared.dropped == {"too long": 40}
+    assert prepared.dropped == {"too long": 20}
     assert peak < 18e6, "The lines themselves are 36 MB."
 
 

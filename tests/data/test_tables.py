@@ -122,6 +122,7 @@ def test_whatever_a_csv_writer_writes_under_a_header_is_read_back(read, pairs, d
         ("a,b\nreference,Quelle\n", [("a", "b"), ("reference", "Quelle")]),
         ("reference,Quelle\na,b\n", [("reference", "Quelle"), ("a", "b")]),
         ("a\tb\tnoun\nc\t\tverb\nd\te\tverb\n", [("a", "b"), ("c", ""), ("d", "e")]),
+        ("1,a, b\n2,c,d\n", [("a", "b"), ("c", "d")]),
         ("#1 fan\tFan\n1\teins\n", [("#1 fan", "Fan"), ("1", "eins")]),
         ("a\tb\nc\nd\t\n", [("a", "b"), ("c", ""), ("d", "")]),
         ("a\tb\n" * 9 + "reference\tQuelle\n", [("a", "b")] * 9 + [("reference", "Quelle")]),
@@ -213,6 +214,7 @@ def test_any_language_is_found_by_its_code(read):
         ("a,b\nHi, Tom,Hallo\nc,d\n", "line 2: 3 cells where the table has 2. Put quotes"),
         ("en,de\nHi, Tom,Hallo\n", "line 2: 3 cells where the table has 2"),
         ("Hi, Al,Hallo\nNo, Al,Nein\ndog,Hund\n", "line 1: .* split inside a sentence"),
+        ("Hey, Al,Hallo\nBye, Jo,Ade\n", "line 1: .* split inside a sentence"),
         ("Hi,Al,Hallo\nNo,Al,Nein\ndog,Hund\n", "line 3: 2 cells where the table has 3"),
         ('a,b\n"open,c\nd,e\n', "line 2: a cell opens with a quote"),
         ('a,b\n"No" he said,Nein\n', "line 2: a cell opens with a quote"),
@@ -229,7 +231,7 @@ def test_any_language_is_found_by_its_code(read):
         ("en,de,note\na,b,\nNo.,Nein, danke.\n", "line 3: .* split inside a sentence"),
         ("pt-BR,en\na,b\n", "(?s)line 1: .*--langs en-pt-BR"),
     ],
-    ids=range(18),
+    ids=range(19),
 )
 def test_an_ambiguous_table_is_refused_with_its_cause(read, text, message):
     with pytest.raises(UserError, match=message):
