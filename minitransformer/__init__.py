@@ -5,22 +5,42 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from minitransformer.inference.attention_maps import attention_maps
+    from minitransformer.inference.demo_server import demo
     from minitransformer.inference.evaluation import evaluate
     from minitransformer.inference.marian import export
+    from minitransformer.inference.pair_scores import score
     from minitransformer.inference.translator import Translator, translate
     from minitransformer.messages import UserError
+    from minitransformer.search.sampling import Sampling
+    from minitransformer.training.reporting.comparison import compare
     from minitransformer.training.run import train
 
 __version__ = "0.1.0"
-__all__ = ["Translator", "UserError", "attention_maps", "evaluate", "export", "train", "translate"]
+__all__ = [
+    "Sampling",
+    "Translator",
+    "UserError",
+    "attention_maps",
+    "compare",
+    "demo",
+    "evaluate",
+    "export",
+    "score",
+    "train",
+    "translate",
+]
 
 # Imported on first use, so that reading the autograd does not load the trainer.
 _HOMES = {
+    "Sampling": "search.sampling",
     "Translator": "inference.translator",
     "UserError": "messages",
     "attention_maps": "inference.attention_maps",
+    "compare": "training.reporting.comparison",
+    "demo": "inference.demo_server",
     "evaluate": "inference.evaluation",
     "export": "inference.marian",
+    "score": "inference.pair_scores",
     "train": "training.run",
     "translate": "inference.translator",
 }

@@ -14,6 +14,7 @@ class Purpose(IntEnum):
     BATCHES = 1
     DROPOUT = 2
     SUBWORDS = 3
+    SAMPLING = 4
 
 
 class Key(NamedTuple):

@@ -1,18 +1,54 @@
 """The command line. Each command imports its work when called, so that all start quickly."""
 
 import io
+import os
 import sys
+from collections import Counter
 from typing import Any
 
 import typer
+from typer.core import TyperGroup
 
-from minitransformer.cli import course, doctor, evaluate, experiment, export, train, translate
+from minitransformer.cli import (
+    compare,
+    course,
+    demo,
+    doctor,
+    evaluate,
+    experiment,
+    export,
+    score,
+    train,
+    translate,
+)
 from minitransformer.messages import UserError, note
 
 # typer does not export it, and newer versions carry their own copy of click.
 UsageError: Any = typer.BadParameter.__base__
 
+
+class Commands(TyperGroup):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        warn_of_repeated_flags(self, list(args))
+        return super().parse_args(ctx, args)
+
+
+def warn_of_repeated_flags(command: Any, args: list[str]) -> None:
+    """Of a flag that takes one value, the parser keeps the last without a word."""
+    while args and args[0] in getattr(command, "commands", {}):
+        command = command.commands[args.pop(0)]
+    parser = command.make_parser(command.context_class(command, resilient_parsing=True))
+    values, _, given = parser.parse_args(args)
+    for flag, times in Counter(given).items():
+        if times > 1 and not (flag.multiple or flag.is_flag):
+            note(
+                f"Warning: {flag.opts[0]} takes one value, but is given {times} times. "
+                f"Only the last is used: {values[flag.name]}"
+            )
+
+
 app = typer.Typer(
+    cls=Commands,
     help='The Transformer of "Attention Is All You Need", on a hand-written autograd.',
     no_args_is_help=True,
     add_completion=False,
@@ -22,6 +58,9 @@ app = typer.Typer(
 app.command()(train.train)
 app.command()(translate.translate)
 app.command()(evaluate.evaluate)
+app.command()(score.score)
+app.command()(compare.compare)
+app.command()(demo.demo)
 app.command()(export.export)
 app.command()(doctor.doctor)
 app.add_typer(course.app, name="course")
@@ -29,6 +68,8 @@ app.add_typer(experiment.app, name="experiment")
 
 
 def main() -> None:
+    if sys.stderr is None:  # closed, as by 2>&-, whereupon libraries print to stdout instead
+        sys.stderr = open(os.devnull, "w")  # noqa: PTH123, SIM115
     # A pipe on Windows would otherwise get a legacy code page, which lacks most characters.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

@@ -5,7 +5,7 @@ import typer
 from typer import Option
 
 from minitransformer.cli.options import Beam, Device, Encoding
-from minitransformer.messages import note
+from minitransformer.messages import note, print_result
 
 app = typer.Typer(
     help="Rerun the paper's experiments in small.", no_args_is_help=True, rich_markup_mode=None
@@ -107,6 +107,6 @@ def parse(
     for lines in arriving_chunks(stream_lines(sys.stdin.buffer, "standard input", encoding)):
         for tree in parser.parse([split_words(line, parser.ids) for line in lines], beam=beam):
             number += 1
-            print(tree if tree.children else "", flush=True)
+            print_result(str(tree) if tree.children else "")
             if draw and tree.children:
                 draw_tree(tree).savefig(draw / f"{number}.png", dpi=110)

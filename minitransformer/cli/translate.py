@@ -1,11 +1,23 @@
 import sys
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from minitransformer.cli.options import Alpha, Beam, Device, Encoding, Model, Use
-from minitransformer.messages import UserError, note
+from minitransformer.cli.options import Alpha, Beam, Device, Encoding, Model, TrustCode, Use
+from minitransformer.cli.streams import (
+    Output,
+    input_lines,
+    json_line,
+    line_writer,
+    named_file,
+    stdin_file,
+)
+from minitransformer.messages import note
+
+if TYPE_CHECKING:
+    from minitransformer.inference.scored import Translation
 
 
 def translate(
@@ -18,28 +30,75 @@ def translate(
     use: Use = None,
     device: Device = "auto",
     encoding: Encoding = "utf-8-sig",
+    source: Annotated[
+        Path | None, Option("--input", metavar="FILE", help="Read this file, and not stdin.")
+    ] = None,
+    output: Output = None,
+    split_sentences: Annotated[
+        bool, Option("--split-sentences", help="Translate a line's sentences one by one.")
+    ] = False,
+    n_best: Annotated[
+        int | None, Option(metavar="N", help="Print N translations a line, with their scores.")
+    ] = None,
+    as_json: Annotated[
+        bool, Option("--json", help="Print a JSON object for each line, with scores.")
+    ] = False,
+    temperature: Annotated[
+        float | None, Option(metavar="T", help="Sample: 1 is the model's own odds, 0 is greedy.")
+    ] = None,
+    top_k: Annotated[
+        int | None, Option(metavar="K", help="Sample from the K likeliest tokens.")
+    ] = None,
+    top_p: Annotated[
+        float | None, Option(metavar="P", help="Sample from the likeliest that add up to P.")
+    ] = None,
+    seed: Annotated[int | None, Option(metavar="N", help="For sampling. By default, 0.")] = None,
+    trust_code: TrustCode = False,
 ) -> None:
-    """Translate stdin to stdout, line for line."""
+    """Translate stdin or a file, line for line."""
     from minitransformer.course.own import using_files
-    from minitransformer.data.text import stream_lines
-    from minitransformer.inference.attention_file import check_picture_path, stream_and_draw
-    from minitransformer.inference.translator import Translator
+    from minitransformer.inference.attention_file import drawing_the_first
+    from minitransformer.inference.output_files import check_output_path, check_picture_path
+    from minitransformer.inference.translator import Translator, sampling_from
 
-    if sys.stdin is None:
-        raise UserError("stdin is closed. Pipe the text in, or type it.")
+    source, output = named_file(source), named_file(output)
+    lines = input_lines(source, encoding)
+    sampling = sampling_from(temperature, top_k, top_p, seed)
+    if output is not None:
+        check_output_path(output, "--output", inputs=[source or stdin_file()])
     if attention is not None:
         attention = attention.expanduser()
         check_picture_path(attention)
+    count = 1 if n_best is None else n_best
+    how: dict[str, Any] = {"beam": beam, "alpha": alpha, "sampling": sampling}
     with using_files(use) as own:
-        translator = Translator.load(model, device=device, own=own)
-        if sys.stdin.isatty():
+        translator = Translator.load(model, device=device, own=own, trust_code=trust_code)
+        translator.search_settings(**how, n=count)  # refuse bad ones before waiting for input
+        how["split_sentences"] = split_sentences
+        if source is None and sys.stdin.isatty():
             note("Type a sentence and press Enter. Ctrl-C ends.")
-        # Not sys.stdin.buffer: Python cannot exit while a thread is waiting on that one.
-        stdin = open(sys.stdin.fileno(), "rb", closefd=False)  # noqa: SIM115
-        lines = stream_lines(stdin, "stdin", encoding)
         if attention is None:
-            answers = translator.stream(lines, beam=beam, alpha=alpha)
+            chunks = translator.chunks(lines, split_sentences)
         else:
-            answers = stream_and_draw(translator, lines, attention, beam=beam, alpha=alpha)
-        for line in answers:
-            print(line, flush=True)
+            chunks = drawing_the_first(translator, lines, attention, **how)
+        with line_writer(output) as write:
+            for first_line, chunk in chunks:
+                if n_best is None and not as_json:
+                    write(translator.translate(chunk, first_line=first_line, **how))
+                else:
+                    lists = translator.n_best(chunk, count, first_line=first_line, **how)
+                    write(scored_rows(first_line, chunk, lists, as_json))
+
+
+def scored_rows(
+    first_line: int, lines: list[str], lists: list[list["Translation"]], as_json: bool
+) -> Iterator[str]:
+    for number, (line, found) in enumerate(zip(lines, lists, strict=True), first_line):
+        if as_json:
+            best = found[0].text if found else ""
+            n_best = [each.as_json() for each in found]
+            yield json_line({"line": number, "source": line, "translation": best, "n_best": n_best})
+        elif found:
+            yield from (f"{number}\t{each.score:.4f}\t{each.text}" for each in found)
+        else:
+            yield f"{number}\t\t"

@@ -8,16 +8,18 @@ import io
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties, findfont, get_font
+from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
 from minitransformer.inference.attention_maps import KINDS, AttentionMaps
+from minitransformer.inference.fonts import drawable, families_for
 from minitransformer.messages import UserError
 
 MAX_TOKENS = 40
@@ -51,16 +53,23 @@ class Sheet:
     """Axes that know how far the writing on them reaches to the right."""
 
     axes: Axes
+    families: list[str]  # of fonts; each character is taken from the first that has it
     width: float = 0.0
 
     def write(self, x: float, y: float, text: str, size: float, **style: Any) -> None:
-        style = {"va": "center", **style}
+        style = {"va": "center", "family": self.families, **style}
         # A token such as $ is text, not the start of a formula.
         self.axes.text(x, y, text, size=size, parse_math=False, usetex=False, **style)
 
     def line(self, y: float, text: str, size: float, **style: Any) -> None:
-        self.write(1, y, text, size, **style)
-        self.width = max(self.width, 2 + 1.15 * extent([text], size))
+        self.write(1, y, text, size, family=self.families[0], **style)
+        self.width = max(self.width, 2 + 1.15 * self.extent([text], size))
+
+    def extent(self, texts: Sequence[str], size: float) -> float:
+        """The width of the widest text, in cells."""
+        font = FontProperties(family=self.families, size=size)
+        measure = text_to_path.get_text_width_height_descent
+        return max(measure(text, font, False)[0] for text in texts) / CELL_POINTS
 
 
 def draw(
@@ -70,20 +79,24 @@ def draw(
     heads: int | Sequence[int] | None,
     max_tokens: int | None,
 ) -> Figure:
-    kinds = chosen_kinds(kinds)
-    layers = chosen("layers", layers, maps.cross.shape[0])
-    heads = chosen("heads", heads, maps.cross.shape[1])
+    panels = chosen_panels(maps, kinds, layers, heads)
     if max_tokens is None:
-        max_tokens = min(MAX_TOKENS, max(8, MAX_CELLS // max(len(heads), len(kinds) * len(layers))))
+        down = sum(len(rows) for rows, _ in panels.values())
+        across = max(len(columns) for _, columns in panels.values())
+        max_tokens = min(MAX_TOKENS, max(8, MAX_CELLS // max(down, across)))
     if max_tokens < 1:
         raise UserError(f"max_tokens={max_tokens}: it must be 1 or more.")
 
-    source, target, prefix = map(readable, (maps.source, maps.target, maps.prefix))
+    families = families_for("".join(readable([*maps.source, *maps.target], str)))
+    source, target, prefix = (
+        readable(tokens, partial(drawable, families=families))
+        for tokens in (maps.source, maps.target, maps.prefix)
+    )
     sides = {"encoder": (source, source), "decoder": (target, prefix), "cross": (target, source)}
     figure = NotebookFigure(dpi=110, facecolor="white")
     figure.set_layout_engine("none")
-    sheet, top = Sheet(figure.add_axes((0, 0, 1, 1))), 0.0
-    for kind in kinds:
+    sheet, top = Sheet(figure.add_axes((0, 0, 1, 1)), families), 0.0
+    for kind, (layers, heads) in panels.items():
         queries, keys = sides[kind]
         notes = [HEADINGS[kind][1], "White is weight 0 and the darkest blue is 1."]
         if max(len(queries), len(keys)) > max_tokens:
@@ -114,7 +127,7 @@ def draw_grid(
 ) -> float:
     """Draw one kind's panels below `top`, and return where they end."""
     rows, columns = len(queries), len(keys)
-    query_room, key_room = extent(queries, TOKEN_POINTS) + 1, extent(keys, TOKEN_POINTS) + 1
+    query_room, key_room = (sheet.extent(side, TOKEN_POINTS) + 1 for side in (queries, keys))
     # A large grid has its tokens on both sides, so that no panel is far from them.
     above, beside = len(layers) > 2, len(heads) > 4
     # Even a one-token panel needs room for the name of its head and its layer.
@@ -144,6 +157,20 @@ def draw_grid(
     return bottom + key_room + 1
 
 
+def chosen_panels(
+    maps: AttentionMaps,
+    kinds: str | Sequence[str],
+    layers: int | Sequence[int] | None,
+    heads: int | Sequence[int] | None,
+) -> dict[str, tuple[list[int], list[int]]]:
+    """Each kind's layers and heads. The encoder need not be as deep as the decoder."""
+    shapes = {kind: getattr(maps, kind).shape for kind in chosen_kinds(kinds)}
+    return {
+        kind: (chosen("layers", layers, shape[0]), chosen("heads", heads, shape[1]))
+        for kind, shape in shapes.items()
+    }
+
+
 def chosen_kinds(choice: str | Sequence[str]) -> list[str]:
     kinds = [choice] if isinstance(choice, str) else list(choice)
     if not kinds or set(kinds) - set(KINDS):
@@ -156,13 +183,6 @@ def chosen(name: str, choice: int | Sequence[int] | None, count: int) -> list[in
     if not numbers or any(type(n) is not int or not -count <= n < count for n in numbers):
         raise UserError(f"{name}={choice}: this model's {name} are numbered 0 to {count - 1}.")
     return [number % count for number in numbers]
-
-
-def extent(texts: Sequence[str], size: float) -> float:
-    """The width of the widest text, in cells."""
-    font = FontProperties(size=size)
-    widths = (text_to_path.get_text_width_height_descent(text, font, False)[0] for text in texts)
-    return max(widths) / CELL_POINTS
 
 
 def readable(tokens: Sequence[str], show: Callable[[str], str] | None = None) -> list[str]:
@@ -180,15 +200,3 @@ def readable(tokens: Sequence[str], show: Callable[[str], str] | None = None) ->
             else:  # a byte above 127 on its own is part of no character
                 labels.append(name if character.isascii() else f"<0x{raw[0]:02X}>")
     return labels
-
-
-def drawable(text: str) -> str:
-    """The text, with a code in place of each character that would be blank or an empty box."""
-    families = FontProperties().get_family()
-    fonts = [get_font(findfont(FontProperties(family=[family]))) for family in families]
-    return "".join(
-        character
-        if character.isprintable() and any(font.get_char_index(ord(character)) for font in fonts)
-        else f"<U+{ord(character):04X}>"
-        for character in text
-    )

@@ -6,32 +6,31 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from minitransformer import pieces
-from minitransformer.autograd import Tensor, no_grad
-from minitransformer.backend import Array, to_host
 from minitransformer.data.tokenizer import END, encode_cropped
+from minitransformer.inference.attention_weights import record
 from minitransformer.inference.translator import Translator
 from minitransformer.messages import UserError
-from minitransformer.nn import Batch, Noise, Transformer
-from minitransformer.nn.attention import attention_weights
+from minitransformer.nn import Batch
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from minitransformer.inference.attention_viewer import Viewer
 
+__all__ = ["KINDS", "AttentionMaps", "attention_maps", "maps_of_ids", "record"]
+
 KINDS = ("encoder", "decoder", "cross")
 
 
 @dataclass(frozen=True, eq=False)
 class AttentionMaps:
-    """Each array is (layers, heads, queries, keys), and each of its rows sums to 1.
+    """Each array is (layers, heads, queries, keys). After a softmax, each row sums to 1.
 
     Row t of decoder and of cross is the position that predicts target[t]. Its input is prefix[t].
     """
 
-    source: list[str]  # S pieces, the end token last
-    target: list[str]  # T pieces, likewise
+    source: list[str]  # S subwords, the end token last
+    target: list[str]  # T subwords, likewise
     translation: str
     encoder: np.ndarray = field(repr=False)  # (L, H, S, S)
     decoder: np.ndarray = field(repr=False)  # (L, H, T, T)
@@ -84,7 +83,7 @@ def attention_maps(
     if not isinstance(sentence, str) or not isinstance(translation, str | None):
         raise TypeError("attention_maps takes one sentence as a string, not a list of lines.")
     tokenizer, longest = translator.tokenizer, translator.settings.max_length
-    [source] = encode_cropped(tokenizer, [sentence], longest, what="the sentence to draw")
+    [source] = translator.encode_sources([sentence], "the sentence to draw")
     if source == [END]:
         raise UserError("The sentence is blank, so there is no attention to show.")
     if translation is None:
@@ -92,8 +91,14 @@ def attention_maps(
         target = [*found, END][:longest]
     else:
         [target] = encode_cropped(tokenizer, [translation], longest, what="the translation to draw")
+    return maps_of_ids(translator, source, target)
 
-    seen = record(translator.model, Batch.of([source], [target], translator.device.xp))
+
+def maps_of_ids(translator: Translator, source: list[int], target: list[int]) -> AttentionMaps:
+    tokenizer, batch = translator.tokenizer, Batch.of([source], [target], translator.device.xp)
+    kernels = [kernel.function for kernel in translator.device.kernels]
+    own = {name: each for name, each in translator.table.items() if each not in kernels}
+    seen = record(translator.model, batch, own)
     return AttentionMaps(
         source=tokenizer.pieces(source),
         target=tokenizer.pieces(target),
@@ -102,21 +107,3 @@ def attention_maps(
         decoder=seen["decoder"][0],
         cross=seen["cross"][0],
     )
-
-
-def record(model: Transformer, batch: Batch) -> dict[str, np.ndarray]:
-    """The weights of every use of equation 1: for each kind, (B, L, H, queries, keys), padded."""
-    seen = []
-
-    def attend_and_remember(q: Tensor, k: Tensor, v: Tensor, allowed: Array) -> Tensor:
-        weights = attention_weights(q, k, allowed)
-        seen.append(to_host(weights.data))
-        return weights @ v
-
-    # A table without kernels, since a fused one never shows its weights.
-    with pieces.using({"scaled_dot_product_attention": attend_and_remember}), no_grad():
-        model(batch, Noise())
-    # The encoder's layers run first. Then each decoder layer reads its prefix, then the source.
-    layers = model.config.layers
-    uses = seen[:layers], seen[layers::2], seen[layers + 1 :: 2]
-    return {kind: np.stack(weights, axis=1) for kind, weights in zip(KINDS, uses, strict=True)}

@@ -17,8 +17,7 @@ from minitransformer.files import write_atomically
 from minitransformer.inference.attention_figure import (
     HEADINGS,
     MAX_TOKENS,
-    chosen,
-    chosen_kinds,
+    chosen_panels,
     readable,
 )
 from minitransformer.inference.attention_maps import AttentionMaps
@@ -27,15 +26,21 @@ from minitransformer.messages import UserError
 MAX_CELLS = 200_000  # in all tables together, which bounds the size of the notebook
 SHADE = "30,125,220"  # a blue on which both black and white text can be read
 SIDE_BY_SIDE = "display:flex;flex-wrap:wrap;gap:4px 20px;margin:4px 0 8px 16px"
-# The class is named twice, to outrank a notebook's own rules for tables.
+# The class is named twice, to outrank a notebook's own rules for tables. The pointer's row and
+# column are framed, the column by a tall box that the table clips.
 STYLE = """
 .mt-view {line-height: 1.4}
 .mt-view summary {cursor: pointer; display: list-item}
 .mt-view details details {max-width: 100%; overflow-x: auto}
 .mt-view.mt-view table {border-collapse: collapse; table-layout: auto; width: auto; margin: 0;
-  border: none; color: inherit; font-size: 11px}
+  border: none; color: inherit; font-size: 11px; overflow: hidden}
 .mt-view.mt-view table tbody tr {background: none}
-.mt-view.mt-view table tbody tr:hover {background: rgba(128,128,128,.2)}
+.mt-view.mt-view table tbody tr:hover {background: none; outline: 2px solid #e8710a;
+  outline-offset: -1px}
+.mt-view.mt-view table tbody tr:hover th {background: #e8710a; color: black}
+.mt-view.mt-view table td:hover {position: relative; font-weight: bold}
+.mt-view.mt-view table td:hover::after {content: ""; position: absolute; inset: -9999px -1px;
+  border: 2px solid #e8710a; pointer-events: none}
 .mt-view.mt-view table td {min-width: 20px; height: 18px; padding: 0; text-align: center;
   font-size: 10px; border: 1px solid rgba(128,128,128,.25)}
 .mt-view.mt-view table th {padding: 0 4px; border: none; font-weight: normal; white-space: pre;
@@ -74,11 +79,9 @@ def view(
     heads: int | Sequence[int] | None,
     max_tokens: int | None,
 ) -> Viewer:
-    kinds = chosen_kinds(kinds)
-    layers = chosen("layers", layers, maps.cross.shape[0])
-    heads = chosen("heads", heads, maps.cross.shape[1])
+    chosen = chosen_panels(maps, kinds, layers, heads)
     if max_tokens is None:
-        tables = len(kinds) * len(layers) * len(heads)
+        tables = sum(len(rows) * len(columns) for rows, columns in chosen.values())
         max_tokens = min(MAX_TOKENS, max(8, math.isqrt(MAX_CELLS // tables)))
     if max_tokens < 1:
         raise UserError(f"max_tokens={max_tokens}: it must be 1 or more.")
@@ -89,7 +92,7 @@ def view(
     )
     sides = {"encoder": (source, source), "decoder": (target, prefix), "cross": (target, source)}
     parts = []
-    for kind in kinds:
+    for kind, (layers, heads) in chosen.items():
         (title, note), (queries, keys) = HEADINGS[kind], sides[kind]
         note += " Weights are in percent."
         if max(len(queries), len(keys)) > max_tokens:
@@ -102,7 +105,7 @@ def view(
         labels = queries[:max_tokens], keys[:max_tokens]
         for layer in layers:
             panels = "".join(fold(f"head {h}", table(weights[layer, h], *labels)) for h in heads)
-            shown = len(layers) == 1 or (kind, layer) == (kinds[-1], layers[-1])
+            shown = len(layers) == 1 or (kind, layer) == (list(chosen)[-1], layers[-1])
             row = f'<div style="{SIDE_BY_SIDE}">{panels}</div>'
             parts.append(fold(f"layer {layer}", row, shown))
     # The last two classes keep MathJax from reading the tokens $ x $ as a formula.

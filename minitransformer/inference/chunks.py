@@ -8,6 +8,7 @@ from typing import TypeAlias
 FIRST_CHUNK = 4  # small, so that the first answer comes quickly
 GROWTH = 32
 LARGEST_CHUNK = 2048
+CHUNK_CHARACTERS = 1_000_000  # a chunk ends with the line that passes this
 PATIENCE_SECONDS = 0.03
 
 Arrivals: TypeAlias = queue.Queue[str | Exception | None]  # None follows the last line
@@ -20,11 +21,15 @@ def arriving_chunks(lines: Iterable[str]) -> Iterator[list[str]]:
     abandoned = threading.Event()
 
     def read() -> None:
+        characters = 0
         try:
             for line in lines:
                 arrived.put(line)
                 if abandoned.is_set():
                     return
+                if (characters := characters + len(line)) > CHUNK_CHARACTERS:
+                    arrived.join()  # the queue bounds only the number of lines
+                    characters = 0
             arrived.put(None)
         except Exception as error:
             arrived.put(error)
@@ -34,28 +39,44 @@ def arriving_chunks(lines: Iterable[str]) -> Iterator[list[str]]:
         yield from _chunks_of(arrived)
     finally:
         abandoned.set()
-        if arrived.full():  # the reader may be waiting for room
+        while not arrived.empty():  # the reader may be waiting for room
             arrived.get()
+            arrived.task_done()
 
 
 def _chunks_of(arrived: Arrivals) -> Iterator[list[str]]:
     chunk: list[str] = []
-    size = FIRST_CHUNK
+    size, characters = FIRST_CHUNK, 0
     while True:
         try:
             item = arrived.get(timeout=PATIENCE_SECONDS)
         except queue.Empty:
             if chunk:
                 yield chunk
-                chunk = []
+                chunk, characters = [], 0
             continue
+        arrived.task_done()
         if not isinstance(item, str):
             break
         chunk.append(item)
-        if len(chunk) == size:
+        characters += len(item)
+        if len(chunk) == size or characters > CHUNK_CHARACTERS:
             yield chunk
-            chunk, size = [], min(size * GROWTH, LARGEST_CHUNK)
+            chunk, characters, size = [], 0, min(size * GROWTH, LARGEST_CHUNK)
     if chunk:
         yield chunk
     if item is not None:
         raise item
+
+
+def chunks_of_pairs(pairs: Iterable[tuple[str, str]]) -> Iterator[list[tuple[str, str]]]:
+    """Chunks within the same bounds, for files, which never keep their reader waiting."""
+    chunk, characters = [], 0
+    for pair in pairs:
+        chunk.append(pair)
+        characters += sum(map(len, pair))
+        if len(chunk) == LARGEST_CHUNK or characters > CHUNK_CHARACTERS:
+            yield chunk
+            chunk, characters = [], 0
+    if chunk:
+        yield chunk

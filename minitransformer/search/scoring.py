@@ -8,10 +8,9 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from minitransformer.data.segmented import warn_if_segmented
 from minitransformer.messages import UserError, note
 from minitransformer.search.bleu_tokenizers import DEFAULT, bleu_tokenizer, lacks_spaces, plain_code
-
-SUBWORD_MARK = re.compile(r"[^\s@]@@ |(?:^| )▁\w")  # subword-nmt's, and sentencepiece's
 
 
 @dataclass(frozen=True)
@@ -87,31 +86,30 @@ def score(
     for each in sets:
         check_counts(hypotheses, each)
     tokenizer = bleu_tokenizer(language, tokenize)
-    warn_of_misleading_text(hypotheses, [line for each in sets for line in each])
-    if tokenize is None and tokenizer == DEFAULT and lacks_spaces(references):
-        note(
-            "Warning: the references have no spaces between words, so this BLEU says little. "
-            "Name their language with --langs, or add --tokenize char to evaluate."
-        )
+    warn_of_misleading_text(hypotheses, sets, tokenizer if tokenize is None else None)
     metrics = BLEU(tokenize=tokenizer), CHRF()
     words, characters = (min(m.corpus_score(hypotheses, sets).score, 100.0) for m in metrics)
     signatures = [str(metric.get_signature()) for metric in metrics]
     return Scores(words, characters, signatures[0], signatures[1], len(references), test_set)
 
 
-def warn_of_misleading_text(hypotheses: Sequence[str], references: Sequence[str]) -> None:
+def warn_of_misleading_text(
+    hypotheses: Sequence[str], sets: Sequence[Sequence[str]], default_tokenizer: str | None
+) -> None:
     """The text is left as it is, so that the score stays the one that sacreBLEU gives for it."""
+    references = [line for each in sets for line in each]
+    if default_tokenizer == DEFAULT and lacks_spaces(references):
+        note(
+            "Warning: the references have no spaces between words, so this BLEU says little. "
+            "Name their language with --langs, or add --tokenize char to evaluate."
+        )
     if split := sum(not unicodedata.is_normalized("NFC", line) for line in references):
         note(
             f"Warning: {split:,} reference(s) store accents as separate characters, which lowers "
             "the scores. Convert the file to Unicode NFC."
         )
-    for kind, lines in {"reference": references, "translation": hypotheses}.items():
-        if marked := sum(bool(SUBWORD_MARK.search(line)) for line in lines):
-            note(
-                f"Warning: {marked:,} {kind}(s) are split into subwords, marked by @@ or ▁, which "
-                "BLEU counts as words. Join them again, and score plain text."
-            )
+    warn_if_segmented(references, "the reference")
+    warn_if_segmented(hypotheses, "the translation")
 
 
 def paper_tokens(lines: Sequence[str], language: str) -> list[str]:

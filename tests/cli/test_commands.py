@@ -75,6 +75,12 @@ def test_no_input_gives_no_output(cli, trained):
         ("evaluate RUN --source DATA/test.en", "Give either --data"),
         ("evaluate RUN --data DATA --source DATA/test.en", "Give either --data"),
         ("evaluate RUN --data DATA --split train", "choose test or val"),
+        ("evaluate RUN --data DATA --tokenize moses", "choose from none, zh"),
+        ("evaluate --hypotheses DATA/test.de", "Give --reference or --data"),
+        ("evaluate --hypotheses DATA/test.de --data DATA --beam 2", "no model runs"),
+        ("score RUN --source DATA/val.en --target DATA/test.de", "has 8 lines but .* has 12"),
+        ("compare RUN RUN --data DATA --picture a.doc", "must end in"),
+        ("demo RUN --port 70000", "--port 70000"),
         ("evaluate RUN --source nowhere --reference DATA/test.de", "Cannot read nowhere"),
         ("evaluate RUN --source DATA --reference DATA", "Cannot read"),
         ("evaluate RUN --source DATA/val.en --reference DATA/test.de", "has 8 lines but .* has 12"),
@@ -138,10 +144,16 @@ def test_a_corpus_cannot_send_commands_to_the_terminal(cli):
         assert "\x1b" not in shown
 
 
-@pytest.mark.parametrize("name", ["train", "translate", "evaluate"])
+@pytest.mark.parametrize("name", ["train", "translate", "evaluate", "score", "compare", "demo"])
 def test_every_flag_has_help_and_is_in_the_manual(name, cli):
-    manual = (Path(__file__).parents[2] / "docs/commands.md").read_text(encoding="utf-8")
-    section = manual.split(f"\n## {name}\n")[1].split("\n## ")[0]
+    docs = Path(__file__).parents[2] / "docs"
+    manual = (docs / "commands.md").read_text(encoding="utf-8")
+    sections = {part.partition("\n")[0]: part for part in manual.split("\n## ")}
+    if name == "train":
+        pages = [sections.get(name, ""), *(p.read_text("utf-8") for p in docs.glob("training.md"))]
+    else:
+        pages = [sections[name], sections["Flags that these five share"]]
+    section = "".join(pages)
     code, out, _ = cli(name, "--help")
     assert code == 0
     for parameter in typer.main.get_command(app).commands[name].params:

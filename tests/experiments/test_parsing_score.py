@@ -126,6 +126,14 @@ def test_the_cutoff_counts_punctuation_but_no_empty_element(tmp_path, cli):  # n
         assert re.search(rf"Sentences +\| 2 +\| {short} ", cli(*command.split()).out)
 
 
+def test_with_no_valid_sentence_there_is_no_score(tmp_path, cli):  # noqa: F811
+    (tmp_path / "gold").write_text(f"{GOLD}\n{GOLD}\n", encoding="utf-8")
+    (tmp_path / "test").write_text("(N cat)\n(())\n", encoding="utf-8")
+    code, out, err = cli("experiment", "score-trees", "gold", "test")
+    assert (code, out) == (1, "")
+    assert "Error: None of the 2 sentence(s) can be scored" in err
+
+
 def test_an_empty_file_is_refused(tmp_path):
     (tmp_path / "empty").write_bytes(b"\r\n")
     for read in (read_params, read_trees):

@@ -6,12 +6,15 @@ from itertools import combinations
 import numpy as np
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.font_manager import fontManager
 from matplotlib.image import imread
 
 from minitransformer import Translator, UserError, attention_maps, pieces
+from minitransformer.autograd import Tensor
 from minitransformer.inference.attention_figure import readable
 from minitransformer.inference.attention_file import check_picture_path, stream_and_draw
 from minitransformer.inference.attention_maps import KINDS
+from minitransformer.nn import MultiHeadAttention
 from tests.inference.random_runs import run_command, write_run
 
 
@@ -110,14 +113,14 @@ def test_byte_pieces_are_labelled_with_their_character():
 
 @pytest.mark.parametrize(("layers", "heads"), [(1, 1), (3, 5)])
 def test_odd_tokens_stay_text_inside_the_figure_and_clear_of_each_other(maps, layers, heads):
-    source, target = ["$\\frac$", "猫", "▁Donaudampfschifffahrt"], ["$$", "</s>"]
+    source, target = ["$\\frac$", "\u202e", "▁Donaudampfschifffahrt"], ["$$", "</s>"]
     odd = replace(maps, source=source, target=target, cross=np.zeros((layers, heads, 2, 3)))
     figure = odd.figure("cross")
     canvas = FigureCanvasAgg(figure)
     with warnings.catch_warnings():
         warnings.simplefilter("error", UserWarning)  # such as a missing glyph
         canvas.draw()
-    assert {"$\\frac$", "$$", "<U+732B>"} <= set(texts(figure))
+    assert {"$\\frac$", "$$", "<U+202E>"} <= set(texts(figure))
     boxes = [text.get_window_extent(canvas.get_renderer()) for text in figure.axes[0].texts]
     assert all(figure.bbox.count_contains(box.corners()) == 4 for box in boxes)
     assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
@@ -153,3 +156,92 @@ def test_a_bad_path_is_refused(tmp_path, name, problem):
 def test_a_bad_path_is_refused_before_any_work(run, tmp_path):
     done = run_command("translate", run, "--attention", tmp_path / "a.doc", stdin="People\n")
     assert (done.returncode, done.stdout, len(done.stderr.splitlines())) == (1, "", 1)
+
+
+def test_a_character_that_the_font_lacks_comes_from_another_or_gets_a_note(
+    maps, capsys, monkeypatch
+):
+    # matplotlib brings STIX, which has script capitals, and no font for Chinese.
+    bundled = [
+        font for font in fontManager.ttflist if font.name.startswith(("DejaVu", "STIXG", "Last"))
+    ]
+    monkeypatch.setattr(fontManager, "ttflist", bundled)
+    odd = replace(maps, source=["𝒜", "猫"], target=["b"], cross=np.zeros((1, 1, 1, 2)))
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", UserWarning)
+        figure = odd.figure("cross")
+        FigureCanvasAgg(figure).draw()
+    assert {"𝒜", "<U+732B>"} <= set(texts(figure))
+    assert "No font has 猫, so" in capsys.readouterr().err
+
+
+def with_own(translator, **own):
+    return replace(translator, table=translator.device.table(own))
+
+
+LONG = "Two men are sitting on a bench."  # more tokens than a head is wide
+
+
+def test_the_weights_are_those_that_ones_own_equation_1_computes(translator):
+    computed = []
+
+    def sigmoid_attention(q, k, v, allowed):
+        computed.append(allowed / (1 + np.exp(-(q @ k.T).data)))
+        return Tensor(computed[-1] @ v.data)
+
+    own = with_own(translator, scaled_dot_product_attention=sigmoid_attention)
+    maps = attention_maps(own, LONG, "Zwei")
+    assert len(maps.source) > translator.settings.value_width
+    np.testing.assert_allclose(maps.encoder[0], computed[0][0], atol=1e-6)
+    np.testing.assert_allclose(maps.cross[-1], computed[-1][0], atol=1e-6)
+
+
+def test_an_attention_of_ones_own_is_read_even_if_it_attends_twice(translator):
+    ours = pieces.REFERENCES["attention"]
+
+    def half_blind(q, k, v, **rest):
+        return (ours(q, k, v, **rest) + ours(q * 0, k, v, **rest)) * 0.5
+
+    plain = attention_maps(translator, LONG, "Zwei")
+    maps = attention_maps(with_own(translator, attention=half_blind), LONG, "Zwei")
+    even = 1 / len(maps.source)
+    np.testing.assert_allclose(maps.encoder[0], (plain.encoder[0] + even) / 2, atol=1e-6)
+
+
+def test_a_subclass_is_shown_as_it_computes_or_not_at_all(run):
+    class Blind(MultiHeadAttention):
+        def __call__(self, x, *rest):
+            return super().__call__(x * 0, *rest)
+
+    class Absent(MultiHeadAttention):
+        def __call__(self, x, *rest):
+            return self.output(x)
+
+    translator = Translator.load(run, device="cpu")
+    layer = translator.model.decoder[0].cross_attention
+    layer.__class__ = Blind
+    cross = attention_maps(translator, LONG, "Zwei").cross
+    assert [np.ptp(weights, axis=1).max() < 1e-6 for weights in cross] == [True, False]
+    layer.__class__ = Absent
+    with pytest.raises(UserError, match="cannot be shown: its layers do not each call"):
+        attention_maps(translator, LONG, "Zwei")
+
+
+def test_attention_that_is_no_weighted_sum_is_refused(translator):
+    def squared(*given):
+        output = pieces.REFERENCES["scaled_dot_product_attention"](*given)
+        return output * output
+
+    with pytest.raises(UserError, match="not a weighted sum"):
+        attention_maps(with_own(translator, scaled_dot_product_attention=squared), LONG, "Zwei")
+
+
+def test_an_encoder_may_be_deeper_than_the_decoder(run):
+    translator = Translator.load(run, device="cpu")
+    del translator.model.decoder[1]
+    maps = attention_maps(translator, "People", "Zwei")
+    assert [len(getattr(maps, kind)) for kind in KINDS] == [2, 1, 1]
+    assert [t for t in texts(maps.figure(heads=0)) if t.startswith("layer")] == [
+        f"layer {n}" for n in (0, 1, 0, 0)
+    ]
+    assert maps.view().html.count("<summary>layer") == 4

@@ -130,6 +130,22 @@ def test_endless_input_is_read_only_a_little_ahead_and_the_reader_ends_with_its_
     assert next(numbers) <= len(seen) + 2 * 16 + 2
 
 
+def test_long_lines_are_held_only_a_few_at_a_time(monkeypatch):
+    monkeypatch.setattr(chunks, "CHUNK_CHARACTERS", 250)
+    numbers, before = itertools.count(), set(threading.enumerate())
+    arriving = arriving_chunks(f"{number:100}" for number in numbers)
+    taken = list(itertools.islice(arriving, 9))
+    (reader,) = set(threading.enumerate()) - before
+    reader.join(0.1)  # time in which to read too far ahead
+    arriving.close()
+    reader.join(60)
+    assert not reader.is_alive()
+    seen = [int(line) for chunk in taken for line in chunk]
+    assert (seen, max(map(len, taken)) <= 3) == (list(range(len(seen))), True)
+    assert next(numbers) <= len(seen) + 7
+    assert list(map(len, chunks.chunks_of_pairs([("a" * 50, "b" * 50)] * 7))) == [3, 3, 1]
+
+
 @given(st.lists(st.integers(1, 60), max_size=200), st.integers(60, 900), st.integers(1, 9))
 def test_every_sentence_is_in_one_batch_that_is_about_within_the_budget(lengths, budget, threads):
     lengths = np.array(lengths, int)

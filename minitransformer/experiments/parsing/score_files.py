@@ -82,6 +82,11 @@ def wrapper(trees: Sequence[Tree], params: Params) -> str | None:
 
 
 def report(results: Sequence[Compared], params: Params) -> str:
+    if not any(result.counts.valid for result in results):
+        raise UserError(
+            f"None of the {len(results):,} sentence(s) can be scored: each test tree is missing, "
+            "broken, or has other words than its gold tree."
+        )
     short = [result for result in results if result.length <= params.cutoff]
     every, some = (figures(Counts.total(r.counts for r in part)) for part in (results, short))
     kind = "Labelled" if params.labelled else "Unlabelled"

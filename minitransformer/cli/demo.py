@@ -1,0 +1,32 @@
+from typing import Annotated
+
+from typer import Option
+
+from minitransformer.cli.options import Alpha, Beam, Device, Model, TrustCode, Use
+
+
+def demo(
+    model: Model = None,
+    port: Annotated[int, Option(metavar="N", help="On 127.0.0.1; 0 is any free one.")] = 0,
+    open_browser: Annotated[bool, Option("--open", help="Also open it in your browser.")] = False,
+    beam: Beam = None,
+    alpha: Alpha = None,
+    use: Use = None,
+    trust_code: TrustCode = False,
+    device: Device = "auto",
+) -> None:
+    """Serve a local page: type a sentence, and see its translations and attention."""
+    from minitransformer.course.own import using_files
+    from minitransformer.inference import demo_server
+
+    with using_files(use) as own:
+        demo_server.demo(
+            model,
+            port=port,
+            open_browser=open_browser,
+            beam=beam,
+            alpha=alpha,
+            device=device,
+            own=own,
+            trust_code=trust_code,
+        )

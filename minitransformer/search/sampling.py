@@ -1,0 +1,82 @@
+"""Sampling: draw each next token at random, by the probability that the model gives it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from minitransformer.backend import to_host
+from minitransformer.data.tokenizer import END
+from minitransformer.messages import UserError
+from minitransformer.nn.layout import START
+from minitransformer.randomness import Key, Purpose, generator
+from minitransformer.search.cache import Decoder
+from minitransformer.search.greedy import banned_tokens
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """How to draw. The defaults draw from the model's own distribution."""
+
+    temperature: float = 1.0  # divides the logits: below 1 is safer, and 0 is greedy search
+    top_k: int | None = None  # keep only this many of the likeliest tokens (Fan et al., 2018)
+    top_p: float | None = None  # keep the fewest that add up to this (Holtzman et al., 2020)
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.temperature < math.inf:
+            raise UserError(f"--temperature {self.temperature}: it must be 0 or more.")
+        if self.top_k is not None and self.top_k < 1:
+            raise UserError(f"--top-k {self.top_k}: it must be 1 or more.")
+        if self.top_p is not None and not 0 < self.top_p <= 1:
+            raise UserError(f"--top-p {self.top_p}: it must be above 0, and at most 1.")
+        if not 0 <= self.seed < 2**32:
+            raise UserError(f"--seed {self.seed}: it must be from 0 to {2**32 - 1:,}.")
+
+    def generator(self, line: int = 0, sentence: int = 0, draw: int = 0) -> np.random.Generator:
+        """Random numbers for one output alone, so that its neighbours in a batch do not matter."""
+        return generator(Key(self.seed, Purpose.SAMPLING, line, sentence, draw))
+
+
+def next_token_probabilities(logits: np.ndarray, sampling: Sampling) -> np.ndarray:
+    """Apply the temperature, then top-k, then top-p. logits: (V,) -> (V,), which sum to 1"""
+    if sampling.temperature == 0:
+        return (np.arange(len(logits)) == logits.argmax()).astype(float)
+    weights = np.exp((logits.astype(float) - logits.max()) / sampling.temperature)
+    if sampling.top_k or sampling.top_p:
+        ranked = np.argsort(-logits)
+        weights[ranked[sampling.top_k or len(ranked) :]] = 0
+        if sampling.top_p:
+            shares = weights[ranked] / weights.sum()
+            # The token that crosses top_p stays, so there is always one to draw.
+            weights[ranked[np.cumsum(shares) - shares >= sampling.top_p]] = 0
+    return weights / weights.sum()
+
+
+def sample_outputs(
+    decoder: Decoder, limits: np.ndarray, sampling: Sampling, rngs: Sequence[np.random.Generator]
+) -> list[list[int]]:
+    """One random output for each sentence, without its end token.
+
+    limits: (B,) the most tokens each may take; rngs: one for each sentence
+    """
+    outputs: list[list[int]] = [[] for _ in limits]
+    active, tokens = list(range(len(limits))), [START] * len(limits)
+    while active:
+        logits = to_host(decoder.step(np.array(tokens)[:, None]))[:, 0]
+        going = []
+        for row, sentence in enumerate(active):
+            output = outputs[sentence]
+            logits[row, banned_tokens(len(output) + 1)] = -np.inf
+            probabilities = next_token_probabilities(logits[row], sampling)
+            token = int(rngs[sentence].choice(len(probabilities), p=probabilities))
+            if token != END:
+                output.append(token)
+                if len(output) < limits[sentence]:
+                    going.append(row)
+        active = [active[row] for row in going]
+        tokens = [outputs[sentence][-1] for sentence in active]
+        if active:
+            decoder.select(np.array(going), np.zeros((len(going), 1), int))
+    return outputs
