@@ -56,11 +56,13 @@ PRESETS = {
     ),
 }
 
-SHORT_RUN: dict[str, Any] = {"steps": 600, "warmup": 100, "rate_scale": 0.45, "dropout": 0.02}
-SHORT_RUN |= {"vocab_size": 2000, "log_every": 25, "validate_every": 200}
 FOR_CORPUS: dict[tuple[str, str], dict[str, Any]] = {
-    ("small", "phrasebook"): SHORT_RUN,
-    ("small", "phrasebook-1"): SHORT_RUN,
+    # In the same minute, a narrower model that takes more steps learns more of the rare words.
+    ("small", "phrasebook"): {"vocab_size": 3000, "d_model": 96, "d_ff": 192, "dropout": 0}
+    | {"batch_tokens": 768, "steps": 1000, "warmup": 300, "rate_scale": 1.1}
+    | {"log_every": 50, "validate_every": 500},
+    ("small", "phrasebook-1"): {"steps": 600, "warmup": 100, "rate_scale": 0.45}
+    | {"vocab_size": 2000, "log_every": 25, "validate_every": 200, "dropout": 0.02},
 }
 # Much of WMT is crawled, with misaligned and untranslated pairs among the rest.
 WMT_CLEANING = {"max_ratio": 2.5, "drop_copies": True}

@@ -15,21 +15,23 @@ from .phrases import COMMA, GermanWord, Phrase, Tree
 from .verbs import BE, Verb
 
 Tense = Literal[
-    "present", "progressive", "past", "perfect", "will", "can", "must", "should", "want"
+    "present", "progressive", "past", "perfect", "will", "can", "must", "should", "want", "like"
 ]
 
-# Each is indexed by the subject's agreement: I, he, they.
-DO, HAVE, AM = ("do", "does", "do"), ("have", "has", "have"), ("am", "is", "are")
-WANT = ("want", "wants", "want")
-HABEN = ("habe", "hat", "haben")
+# Each is indexed by the subject's agreement: I, he, they, you.
+DO, HAVE = ("do", "does", "do", "do"), ("have", "has", "have", "have")
+AM, WAS = ("am", "is", "are", "are"), ("was", "was", "were", "were")
+HABEN, WAR = ("habe", "hat", "haben", "hast"), ("war", "war", "waren", "warst")
 MODALS = {
-    "will": ("werde", "wird", "werden"),
-    "can": ("kann", "kann", "können"),
-    "must": ("muss", "muss", "müssen"),
-    "should": ("sollte", "sollte", "sollten"),
-    "want": ("will", "will", "wollen"),
+    "will": ("werde", "wird", "werden", "wirst"),
+    "can": ("kann", "kann", "können", "kannst"),
+    "must": ("muss", "muss", "müssen", "musst"),
+    "should": ("sollte", "sollte", "sollten", "solltest"),
+    "want": ("will", "will", "wollen", "willst"),
 }
-DUERFEN = ("darf", "darf", "dürfen")  # "must not" forbids, whereas "muss nicht" is "need not"
+# "Must not" forbids, whereas "muss nicht" is "need not".
+DUERFEN = ("darf", "darf", "dürfen", "darfst")
+WITH_TO = ("want", "like")  # "wants to sing" is "will singen", and "likes to sing" "singt gern"
 
 
 @dataclass(slots=True)
@@ -128,17 +130,17 @@ def predicate(clause: Clause, inverted: bool = False) -> Predicate:
     operator, tag = english_operator(clause, inverted)
     particle = Tree("RP", verb.english_particle) if verb.english_particle else None
     dependents = english_dependents(clause, particle)
-    if verb is BE and tense == "present":
+    if verb is BE and tense in ("present", "past"):
         assert operator
         head, rest = operator, dependents
     else:
         head = Tree("VB", verb.english_forms["VB"])
-        if tense != "want":
+        if tense not in WITH_TO:
             head = Tree(tag, verb.english_forms[tag])
         rest = [Tree("VP", [head, *dependents])]
     auxiliary_source = operator or head
-    if tense == "want":
-        auxiliary_source = Tree(tag, "want" if operator else WANT[agreement])
+    if tense in WITH_TO:
+        auxiliary_source = Tree(tag, tense + "s" if tag == "VBZ" else tense)
         infinitive = Tree("S", [Tree("VP", [Tree("TO", "to"), *rest])])
         rest = [Tree("VP", [auxiliary_source, infinitive])]
     if clause.adverb:
@@ -154,12 +156,14 @@ def predicate(clause: Clause, inverted: bool = False) -> Predicate:
     prefix: list[GermanWord] = []
     nonfinite: list[GermanWord] = []
     sources: tuple[Tree, ...] = (head, particle) if particle else (head,)
-    if tense in ("present", "progressive"):
+    if tense in ("present", "progressive", "like"):
         finite = (verb.present[agreement], head)
         if tense == "progressive":
             finite = (*finite, auxiliary_source)
         if verb.prefix:
             prefix = [(verb.prefix, particle or head)]
+    elif verb is BE and tense == "past":
+        finite = (WAR[agreement], head)
     elif tense in ("past", "perfect"):  # spoken German uses the perfect for both
         finite = ((BE.present if verb.takes_sein else HABEN)[agreement], auxiliary_source)
         nonfinite = [(verb.participle, *sources)]
@@ -183,12 +187,14 @@ def english_operator(clause: Clause, inverted: bool) -> tuple[Tree | None, str]:
     finite_tag = "VBZ" if agreement == THIRD else "VBP"
     if tense == "progressive" or (clause.verb is BE and tense == "present"):
         return Tree(finite_tag, AM[agreement]), "VBG"
+    if clause.verb is BE and tense == "past":
+        return Tree("VBD", WAS[agreement]), "VBG"
     if tense == "perfect":
         return Tree(finite_tag, HAVE[agreement]), "VBN"
     needs_do = inverted or clause.negated
     if tense == "past":
         return (Tree("VBD", "did"), "VB") if needs_do else (None, "VBD")
-    if tense in ("present", "want"):
+    if tense == "present" or tense in WITH_TO:
         return (Tree(finite_tag, DO[agreement]), "VB") if needs_do else (None, finite_tag)
     return Tree("MD", "cannot" if tense == "can" and clause.negated else tense), "VB"
 
@@ -210,7 +216,7 @@ def middle_field(clause: Clause, negation: Tree | None) -> list[GermanWord]:
         known += clause.recipient.german
     if clause.object and clause.object.is_definite:
         known += clause.object.german
-    elif clause.object and clause.object.kein and negation:
+    elif clause.object and clause.object.kein and negation and clause.tense != "like":
         new, negation = with_kein(clause.object, negation), None
     elif clause.object:
         new += clause.object.german
@@ -219,6 +225,8 @@ def middle_field(clause: Clause, negation: Tree | None) -> list[GermanWord]:
             known += adverbial.german
     if negation:
         known.append(("nicht", negation))
+    if clause.tense == "like":
+        known.append(("gern",))
     for complement in reversed(clause.complements):
         new += complement.german
     return known + new

@@ -1,10 +1,9 @@
 """What to say: the random choices that make one sentence, limited to those that make sense."""
 
-import random
 from collections.abc import Sequence
-from typing import TypeVar
 
 from . import lexicon, verbs
+from .choices import Chooser
 from .clauses import (
     Clause,
     Tense,
@@ -19,8 +18,6 @@ from .lexicon import NO_DETERMINER, THE, THIS, A, Adverbial, Noun, Pronoun, Tran
 from .nominals import NounPhrase, adverbial_phrase, noun_phrase, place_phrase, pronoun_phrase
 from .phrases import Example, Phrase, finish, join, word
 from .verbs import BE, Verb
-
-T = TypeVar("T")
 
 # An entry that is repeated is drawn more often.
 FACTUAL: tuple[Tense, ...] = ("progressive", "past", "perfect")
@@ -45,27 +42,8 @@ MAIN_VERBS = verbs.VERBS + tuple(verb for verb in verbs.VERBS if verb.prefix)
 FOR_ANYONE = tuple(verb for verb in verbs.VERBS if verb.subjects is lexicon.PEOPLE)
 
 
-class Grammar:
+class Grammar(Chooser):
     """An endless, repeatable stream of sentences."""
-
-    def __init__(self, seed: int) -> None:
-        # Python promises the same sequence in every version only for random() itself.
-        self.random = random.Random(seed).random
-        self.mentioned: set[object] = set()
-
-    def chance(self, probability: float) -> bool:
-        return self.random() < probability
-
-    def pick(self, options: Sequence[T]) -> T:
-        return options[int(self.random() * len(options))]
-
-    def pick_new(self, options: Sequence[T]) -> T:
-        """Avoid what the sentence has mentioned: "the man helps the man" is confusing."""
-        choice = self.pick(options)
-        if choice in self.mentioned:
-            choice = self.pick([each for each in options if each not in self.mentioned] or options)
-        self.mentioned.add(choice)
-        return choice
 
     # Sentences
 

@@ -5,8 +5,8 @@ from typing import Literal
 Case = Literal["nominative", "accusative", "dative"]
 # German has no genders in the plural, so the plural behaves as a fourth gender.
 MASCULINE, FEMININE, NEUTER, PLURAL = range(4)
-# The only subjects that occur: "I", anything else in the singular, and any plural.
-FIRST, THIRD, SEVERAL = range(3)
+# The only subjects that occur: "I", "he" and the like, any plural, and the singular "you".
+FIRST, THIRD, SEVERAL, SECOND = range(4)
 
 Table = dict[Case, tuple[str, str, str, str]]
 
@@ -31,11 +31,12 @@ EIN_ENDING: Table = {
     "accusative": ("en", "e", "", "e"),
     "dative": ("em", "er", "em", "en"),
 }
-EIN_WORDS = frozenset({"ein", "kein", "mein", "sein", "ihr", "unser"})
+EIN_WORDS = frozenset({"ein", "kein", "mein", "dein", "sein", "ihr", "unser"})
 CONTRACTIONS = {
     ("in", "dem"): "im",
     ("in", "das"): "ins",
     ("an", "dem"): "am",
+    ("von", "dem"): "vom",
     ("zu", "dem"): "zum",
     ("zu", "der"): "zur",
 }
@@ -57,8 +58,16 @@ def decline_adjective(adjective: str, determiner: str, gender: int, case: Case) 
     already_shown = (
         decline_determiner(determiner, gender, case) != determiner or determiner == "der"
     )
-    stem = {"teuer": "teur", "dunkel": "dunkl"}.get(adjective, adjective)
+    stem = {"teuer": "teur", "dunkel": "dunkl", "müde": "müd"}.get(adjective, adjective)
     return stem + (WEAK_ENDING if already_shown else STRONG_ENDING)[case][gender]
+
+
+def second_person(third: str) -> str:
+    """The form for du, from that for er: sieht -> siehst, liest -> liest, mag -> magst."""
+    if third == "ist":
+        return "bist"
+    stem = third.removesuffix("t")
+    return stem + ("t" if stem.endswith(("s", "ß", "z")) else "st")
 
 
 def dative_plural(plural: str) -> str:
@@ -80,6 +89,7 @@ IRREGULAR_PAST = {
     "choose": ("chose", "chosen"),
     "come": ("came", "come"),
     "cost": ("cost", "cost"),
+    "do": ("did", "done"),
     "drink": ("drank", "drunk"),
     "drive": ("drove", "driven"),
     "eat": ("ate", "eaten"),
@@ -90,8 +100,11 @@ IRREGULAR_PAST = {
     "get": ("got", "got"),
     "give": ("gave", "given"),
     "go": ("went", "gone"),
+    "have": ("had", "had"),
+    "hear": ("heard", "heard"),
     "know": ("knew", "known"),
     "lose": ("lost", "lost"),
+    "make": ("made", "made"),
     "meet": ("met", "met"),
     "read": ("read", "read"),
     "run": ("ran", "run"),
@@ -101,13 +114,19 @@ IRREGULAR_PAST = {
     "send": ("sent", "sent"),
     "show": ("showed", "shown"),
     "sing": ("sang", "sung"),
+    "sit": ("sat", "sat"),
     "sleep": ("slept", "slept"),
+    "speak": ("spoke", "spoken"),
+    "stand": ("stood", "stood"),
     "steal": ("stole", "stolen"),
+    "swim": ("swam", "swum"),
+    "take": ("took", "taken"),
     "think": ("thought", "thought"),
     "understand": ("understood", "understood"),
+    "wear": ("wore", "worn"),
     "write": ("wrote", "written"),
 }
-DOUBLES_LAST_LETTER = frozenset({"forget", "get", "run"})
+DOUBLES_LAST_LETTER = frozenset({"forget", "get", "run", "sit", "swim"})
 
 
 def english_verb_forms(base: str) -> dict[str, str]:
@@ -115,6 +134,8 @@ def english_verb_forms(base: str) -> dict[str, str]:
     y_becomes_i = base[-1] == "y" and base[-2] not in "aeiou"
     stem = base[:-1] + "i" if y_becomes_i else base
     third = stem + ("es" if y_becomes_i or base.endswith(("s", "sh", "ch", "o")) else "s")
+    if base == "have":
+        third = "has"
     if base in DOUBLES_LAST_LETTER:
         gerund = base + base[-1] + "ing"
     else:

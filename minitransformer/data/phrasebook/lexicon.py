@@ -174,7 +174,6 @@ def pronoun(english: str, german: str, agreement: int) -> Pronoun:
     return Pronoun(subject, object_, forms, agreement)
 
 
-# There is no "you": English does not say whether it means du, ihr or Sie.
 SPEAKER = pronoun("I me", "ich mich mir", FIRST)
 SPEAKERS = pronoun("we us", "wir uns uns", SEVERAL)
 PRONOUNS = (

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from . import lexicon as words
-from .inflection import Case, english_verb_forms
+from .inflection import Case, english_verb_forms, second_person
 from .lexicon import Noun, Place
 
 # One can want to do an action, but an event just happens, and a state is only in the present.
@@ -38,10 +38,11 @@ class Verb:
         irregular = {
             "mögen": ("mag", "mögen"),
             "wissen": ("weiß", "wissen"),
+            "wollen": ("will", "wollen"),
             "sein": ("bin", "sind"),
         }
         first, several = irregular.get(plural, (first, plural))
-        self.present = (first, third, several)
+        self.present = (first, third, several, second_person(third))
         self.infinitive = self.prefix + plural
         self.participle = perfect[-1]
         self.takes_sein = perfect[0] == "ist"
