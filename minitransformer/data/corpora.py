@@ -28,7 +28,7 @@ def open_phrasebook(languages: tuple[str, str], name: str = "phrasebook") -> Cor
     def read(split: str) -> Iterator[Pair]:
         from minitransformer.data.phrasebook import pairs
 
-        for english, german in pairs(split, name):
+        for english, german in pairs(split, name, languages[0]):
             text = {"en": english, "de": german}
             yield text[languages[0]], text[languages[1]]
 

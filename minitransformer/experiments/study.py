@@ -54,6 +54,11 @@ class Study:
     hardware: set[str] = field(default_factory=set)
     keys: list[str] = field(default_factory=list)  # all that were asked for, made or not
 
+    @property
+    def corpus(self) -> str | None:
+        """What to train on. The phrasebook is its first version, which has trees and alignments."""
+        return "phrasebook-1" if self.data == "phrasebook" else self.data
+
     def measure(self, key: str, recipe: Mapping[str, Any], make: Callable[[], Row]) -> Row | None:
         """make(), unless the folder has its result already. None if --only leaves it for later.
 
@@ -87,7 +92,7 @@ class Study:
         langs: str | None = None,
     ) -> Trained:
         """Begin, resume or reopen a run of the ordinary trainer, by default on the study's data."""
-        location = self.data if data is None else str(data)
+        location = self.corpus if data is None else str(data)
         encoding = self.encoding if data is None else None
         langs = langs or self.langs
         request = Request(location, langs, preset, settings, None, seed, encoding, architecture)

@@ -41,6 +41,7 @@ def test_a_full_set_of_solutions_learns_the_phrasebook(tmp_path):
         source = solution_source(entry.load())
         (tmp_path / "exercises" / entry.file).write_text(source, encoding="utf-8")
     flags = ["--use", "exercises", "--out", "run", "--steps", "400", "--device", "cpu"]
+    flags += ["--data", "phrasebook-1"]  # whose fewer words suit so small a model
     flags += [f"--set={key}={value}" for key, value in SMALL.items()]
     done = subprocess.run(
         [*COMMAND, "train", *flags], cwd=tmp_path, capture_output=True, encoding="utf-8"

@@ -78,7 +78,10 @@ def test_wrong_names_are_refused(data, langs, message):
 def test_the_phrasebook_is_called_generated_and_can_be_reversed():
     forwards, backwards = open_corpus("phrasebook"), open_corpus("phrasebook", "de-en")
     assert "generated" in forwards.description
-    assert next(forwards.pairs("test")) == next(backwards.pairs("test"))[::-1]
+    for (_, german), (typed, _) in zip(
+        forwards.pairs("test"), backwards.pairs("test"), strict=True
+    ):
+        assert typed in (german, german[:-1])  # a source may lack its final mark
 
 
 def test_held_out_splits_are_announced_and_do_not_depend_on_order(tmp_path, capsys):

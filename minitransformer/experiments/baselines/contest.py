@@ -77,7 +77,7 @@ def train(
         )
     terms, architecture = TERMS[study.size], contender.architecture
     request = Request(
-        study.data, study.langs, PRESET, settings, None, SEED, study.encoding, architecture
+        study.corpus, study.langs, PRESET, settings, None, SEED, study.encoding, architecture
     )
     config, _, data = plan_new(request)
     batches = Batches(data.source, data.target, config.settings.batch_tokens, SEED)

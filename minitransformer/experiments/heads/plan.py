@@ -75,7 +75,7 @@ def measure(study: Study) -> None:
     def trained(seed: int) -> Subject:
         run = study.train(f"seed{seed}", size.settings, seed=seed)
         # The grammar's alignments run from English to German.
-        has_truth = study.data == "phrasebook" and run.corpus.languages[0] == "en"
+        has_truth = study.corpus == "phrasebook-1" and run.corpus.languages[0] == "en"
         return subject(run.translator, run.corpus, has_truth)
 
     def shipped() -> Subject:

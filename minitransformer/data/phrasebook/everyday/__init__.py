@@ -2,6 +2,7 @@
 
 words, verbs    what there is to say
 nominals        choosing noun phrases and places
+clauses         choosing clauses
 grammar         choosing sentences
 splits          training, validation and test pairs
 """

@@ -17,20 +17,29 @@ MOST_WORDS = 9
 
 @cache
 def splits(source: str) -> dict[str, list[Translation]]:
+    """(English, German), with the `source` language as people type it."""
+    typist = Chooser(SEED + 1)
+
+    def typed(english: str, german: str) -> Translation:
+        if source == "en":
+            return as_typed(english, typist), capitalize(german)
+        return capitalize(english), perhaps_unfinished(capitalize(german), typist)
+
+    return {split: [typed(*pair) for pair in pairs] for split, pairs in _sentences().items()}
+
+
+@cache
+def _sentences() -> dict[str, list[Translation]]:
     """Common sentences repeat in training. One that is held out occurs nowhere else, however it
-    is typed: its German is unique.
+    is worded: its German is unique.
     """
-    grammar, typist = EverydayGrammar(SEED), Chooser(SEED + 1)
+    grammar = EverydayGrammar(SEED)
     pairs: list[Translation] = []
     while len(pairs) < SENTENCES:
         english, german = grammar.sentence()
-        if english.count(" ") >= MOST_WORDS:
-            continue
-        if source == "en":
-            pairs.append((as_typed(english, typist), capitalize(german)))
-        else:
-            pairs.append((capitalize(english), perhaps_unfinished(capitalize(german), typist)))
-    keys = [german.rstrip(".?!") for _, german in pairs]
+        if len(english.split()) <= MOST_WORDS:
+            pairs.append((english, german))
+    keys = [german.rstrip(".?!").lower() for _, german in pairs]
     counts = Counter(keys)
     unique = [i for i, key in enumerate(keys) if counts[key] == 1]
     spread = unique[:: len(unique) // (2 * HELD_OUT)][: 2 * HELD_OUT]
