@@ -1,7 +1,7 @@
-"""Exercise 1.2: three local rules (before the paper). About 10 minutes.
+"""Exercise 1.2: three backward functions (before the paper). About 10 minutes.
 
-A rule returns a pair: its output y, and a function `backward`. Given dy, the loss's gradient by y,
-backward returns a tuple with the loss's gradient by each input. Here is the rule for a - b:
+An op returns a pair: its output y, and a function `backward`. Given dy, the loss's gradient with
+respect to y, backward returns a tuple with the gradient of each input. Here is the op for a - b:
 
     def minus(a, b):
         def backward(dy):
@@ -9,7 +9,8 @@ backward returns a tuple with the loss's gradient by each input. Here is the rul
 
         return a - b, backward
 
-Everything here is a plain number. Check it with `minitransformer course check 1.2`.
+Everything here is a plain number.
+Check it with course.check("1.2") in the chapter.
 """
 
 import math

@@ -1,11 +1,11 @@
-"""Exercise 2.9: picking rows (the embeddings of section 3.4). About 10 minutes.
+"""Exercise 2.9: indexing rows (the embeddings of section 3.4). About 10 minutes.
 
 Call array functions through `xp = array_module(x)`, which is NumPy here and CuPy on a GPU:
 
     xp.zeros(shape, dtype)            without a dtype it is float64, which training cannot use
-    xp.add.at(array, index, values)   adds into array[index], once for each time a place is named
+    xp.add.at(array, index, values)   adds into array[index], once for each occurrence of an index
 
-Check it with `minitransformer course check 2.9`.
+Check it with course.check("2.9") in the chapter.
 """
 
 from typing import Any

@@ -1,10 +1,10 @@
-"""Exercise 2.10: a cut in the graph (before the paper). About 5 minutes.
+"""Exercise 2.10: a detached value (before the paper). About 5 minutes.
 
-This code gives the right value, but some gradients never arrive. Mend it.
-It is no rule: it works on Tensors, and the autograd supplies the backward.
+This code gives the right value, but some gradients never arrive. Fix it.
+It is not an op: it works on Tensors, and the autograd supplies the backward.
 Tensors have + - * / ** @, .sum(), .mean() and .shape.
 
-Check it with `minitransformer course check 2.10`.
+Check it with course.check("2.10") in the chapter.
 """
 
 from minitransformer.autograd import Tensor

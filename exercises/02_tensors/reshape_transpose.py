@@ -2,7 +2,7 @@
 
 Use the array's own methods. Each backward(dy) returns (dx,), shaped like x.
 
-Check it with `minitransformer course check 2.8`.
+Check it with course.check("2.8") in the chapter.
 """
 
 from minitransformer.autograd import Backward

@@ -1,6 +1,6 @@
 """Exercise 3.5: the loss (sections 3.4 and 5.4). About 15 minutes.
 
-This is a rule on arrays. Besides xp.exp, with `xp = array_module(logits)`, you may use:
+This is an op on arrays. Besides xp.exp, with `xp = array_module(logits)`, you may use:
 
     log_softmax(Tensor(logits)).data              the log-probabilities, (N, V), as in 3.4
     smoothed_targets(logits, labels, smoothing)   the targets, (N, V); each row sums to 1
@@ -8,7 +8,7 @@ This is a rule on arrays. Besides xp.exp, with `xp = array_module(logits)`, you 
 With smoothing 0, a row of targets is 1 at the label and 0 elsewhere. Training moves a little of
 that 1 to the other classes. Chapter 10 says why; here, just pass `smoothing` on.
 
-Check it with `minitransformer course check 3.5`.
+Check it with course.check("3.5") in the chapter.
 """
 
 from minitransformer.autograd import Backward, Tensor

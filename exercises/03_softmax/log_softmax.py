@@ -2,7 +2,7 @@
 
 Call xp.exp and xp.log through `xp = array_module(x)`. Derive the backward on paper first.
 
-Check it with `minitransformer course check 3.4`.
+Check it with course.check("3.4") in the chapter.
 """
 
 from minitransformer.autograd import Backward

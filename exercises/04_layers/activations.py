@@ -1,10 +1,10 @@
-"""Exercise 4.2: three nonlinearities (equation 2 uses the first). About 15 minutes.
+"""Exercise 4.2: three activation functions (equation 2 uses the first). About 15 minutes.
 
 These are ops: each takes a plain array, and returns its output and its backward function.
 backward(dy) returns (dx,), a tuple of one. Output and gradient have x's shape and dtype.
 Call array functions through `xp = array_module(x)`: xp.maximum, xp.where, xp.exp, xp.tanh.
 
-Check it with `minitransformer course check 4.2`.
+Check it with course.check("4.2") in the chapter.
 """
 
 from minitransformer.autograd import Backward
@@ -12,7 +12,7 @@ from minitransformer.backend import Array, array_module
 
 
 def relu(x: Array) -> tuple[Array, Backward]:
-    """max(0, x). At the corner, where x is exactly 0, take the slope to be 0."""
+    """max(0, x). At the corner, where x is exactly 0, take the derivative to be 0."""
     raise NotImplementedError
 
 

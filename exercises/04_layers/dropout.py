@@ -5,7 +5,7 @@ Take the randomness from the key, so that a run can be repeated:
 
     keep_mask(x, rate, key)   booleans shaped like x, each False with probability rate
 
-Check it with `minitransformer course check 4.7`.
+Check it with course.check("4.7") in the chapter.
 """
 
 from minitransformer.autograd import Backward

@@ -1,11 +1,11 @@
 """Exercise 4.6: Adam for a whole model (section 5.3). About 15 minutes.
 
-adam_update does the arithmetic for one array, and remembers nothing. Write what keeps its
-memory between steps. As in 4.4, a weight has `.data` and `.grad`. You may use np.zeros_like, and
+adam_update does the arithmetic for one array, and keeps no state. Write the class that keeps
+its state between steps. As in 4.4, a weight has `.data` and `.grad`. You may use np.zeros_like, and
 
     adam_update(weights, gradient, mean, square, step=step, rate=rate, **PAPER)
 
-Check it with `minitransformer course check 4.6`.
+Check it with course.check("4.6") in the chapter.
 """
 
 import numpy as np

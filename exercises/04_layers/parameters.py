@@ -9,7 +9,7 @@ You will need:
 
 Do not call module.parameters(): that method is a call of the function that you are writing.
 
-Check it with `minitransformer course check 4.3`.
+Check it with course.check("4.3") in the chapter.
 """
 
 from minitransformer.autograd import Tensor

@@ -2,7 +2,7 @@
 
 Plain Python. Each exercise file stands alone, so copy your merge_pair from 5.1 if you want it.
 
-Check it with `minitransformer course check 5.2`.
+Check it with course.check("5.2") in the chapter.
 """
 
 

@@ -3,7 +3,7 @@
 Plain Python. A word is a tuple of symbols, which are strings: ("l", "o", "w"), later ("lo", "w").
 You may use Counter, and pairwise("abc"), which gives ("a", "b"), ("b", "c").
 
-Check it with `minitransformer course check 5.1`.
+Check it with course.check("5.1") in the chapter.
 """
 
 from collections import Counter

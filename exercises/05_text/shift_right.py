@@ -3,7 +3,7 @@
 Plain NumPy. Sentences are packed: laid end to end in one array. END and START are integers.
 Change none of the lists and arrays that you are given.
 
-Check it with `minitransformer course check 5.3`.
+Check it with course.check("5.3") in the chapter.
 """
 
 import numpy as np

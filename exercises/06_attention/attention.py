@@ -9,7 +9,7 @@ You work on Tensors, so the autograd supplies the backward. You may use:
     ops.softmax(scores)                       along the last axis
     ops.mask_scores(scores, allowed=allowed)  makes the scores that are not allowed hugely negative
 
-Check it with `minitransformer course check 6.1`.
+Check it with course.check("6.1") in the chapter.
 """
 
 import math
@@ -20,10 +20,10 @@ from minitransformer.backend import Array
 
 
 def scaled_dot_product_attention(q: Tensor, k: Tensor, v: Tensor, allowed: Array) -> Tensor:
-    """Each of T queries reads a blend of the S values that it is allowed to.
+    """For each of T queries, a weighted average of the values of its allowed keys.
 
     q: (..., T, d_k), k: (..., S, d_k), v: (..., S, d_v) -> (..., T, d_v)
-    allowed: booleans that broadcast to (..., T, S); True where the query may read the key
+    allowed: booleans that broadcast to (..., T, S); True where the query may attend to the key
     "..." stands for any leading axes, such as sentences and heads, or for none.
     """
     raise NotImplementedError

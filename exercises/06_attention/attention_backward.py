@@ -3,7 +3,7 @@
 The autograd did this for you in 6.1. A fast attention kernel has to do it for itself.
 Use plain arrays and no Tensor: `a @ b`, `a.swapaxes(-1, -2)`, sums and arithmetic.
 
-Check it with `minitransformer course check 6.5`.
+Check it with course.check("6.5") in the chapter.
 """
 
 import math

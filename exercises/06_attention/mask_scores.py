@@ -3,7 +3,7 @@
 This is an op: it takes plain arrays, and returns its output and its backward function.
 Call array functions through `xp = array_module(scores)`, which is NumPy here and CuPy on a GPU.
 
-Check it with `minitransformer course check 6.3`.
+Check it with course.check("6.3") in the chapter.
 """
 
 from minitransformer.autograd import Backward

@@ -2,7 +2,7 @@
 
 Measure how widely raw scores spread, then derive it. Plain NumPy is all you need.
 
-Check it with `minitransformer course check 6.2`.
+Check it with course.check("6.2") in the chapter.
 """
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 def measured_variance(q: np.ndarray, k: np.ndarray) -> float:
     """The variance (as np.var has it) of the N unscaled scores q[n] . k[n].
 
-    q: (N, d_k), k: (N, d_k). Each query meets only the key in its own row.
+    q: (N, d_k), k: (N, d_k). Each query is multiplied only with the key in its own row.
     """
     raise NotImplementedError
 

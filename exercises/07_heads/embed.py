@@ -6,7 +6,7 @@ You work on Tensors; ids and positions are plain arrays of integers. You may use
     tensor * array, tensor * number       an array of booleans counts as ones and zeros
     ops.dropout(x, rate=rate, key=key)
 
-Check it with `minitransformer course check 7.6`.
+Check it with course.check("7.6") in the chapter.
 """
 
 import math
@@ -23,6 +23,7 @@ def embed(
 ) -> Tensor:
     """Dropout(the token's row of table * sqrt(D) + its position's row of places)
 
+    table is the embedding matrix, and places holds the positional encodings.
     table: (V, D), places: (max_length, D), ids and positions: (N,) -> (N, D)
     START, which is -1, has no row in the table. Its vector is zero, before the position is added.
     """

@@ -5,7 +5,7 @@
     layer.heads                           how many heads there are
     attention(q, k, v, scope=, heads=)    exercise 7.2
 
-Check it with `minitransformer course check 7.3`.
+Check it with course.check("7.3") in the chapter.
 """
 
 from minitransformer.autograd import Tensor
@@ -16,7 +16,7 @@ from minitransformer.nn.layout import Scope
 def multi_head_attention(
     layer: MultiHeadAttention, x: Tensor, memory: Tensor, scope: Scope
 ) -> Tensor:
-    """Each row of x asks, and the rows of memory answer. In self-attention they are the same.
+    """Queries come from x; keys and values from memory. In self-attention the two are the same.
 
     x: (N, D), memory: (M, D) -> (N, D)
     """

@@ -1,11 +1,11 @@
-"""Exercise 7.4: the positional table (section 3.5). About 15 minutes.
+"""Exercise 7.4: sinusoidal positional encodings (section 3.5). About 15 minutes.
 
     PE[pos, 2i]     = sin(pos / 10000^(2i / width))
     PE[pos, 2i + 1] = cos(pos / 10000^(2i / width))
 
-Plain NumPy: the table is made once, and is not learned.
+Plain NumPy: the encodings are computed once, and are not learned.
 
-Check it with `minitransformer course check 7.4`.
+Check it with course.check("7.4") in the chapter.
 """
 
 import numpy as np

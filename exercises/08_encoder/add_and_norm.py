@@ -5,7 +5,7 @@ You work on Tensors. You may use +, and
     ops.dropout(tensor, rate=rate, key=key)
     ops.layer_norm(tensor, gain, bias)
 
-Check it with `minitransformer course check 8.3`.
+Check it with course.check("8.3") in the chapter.
 """
 
 from minitransformer import ops

@@ -5,7 +5,7 @@ The formulas are in the chapter. Use .mean, .sum (with axis= and keepdims=) and
 array_module(x).sqrt. The first two checks need only the forward, so you can check that first,
 with a backward that does nothing yet.
 
-Check it with `minitransformer course check 8.2`.
+Check it with course.check("8.2") in the chapter.
 """
 
 from minitransformer.autograd import Backward

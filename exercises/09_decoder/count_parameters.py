@@ -6,10 +6,10 @@ Use arithmetic alone, and build no model. The sizes are:
     config.layers                          in the encoder, and as many again in the decoder
     config.key_width, config.value_width   d_k and d_v of one head; not always d_model / heads
 
-It is the paper's model: sinusoids, one tied table, a norm (gain and bias) after each sub-layer
-and nowhere else. Every Linear has a bias, attention's four included. The output has none.
+It is the paper's model: sinusoids, one tied embedding matrix, a norm (gain and bias) after each
+sub-layer and nowhere else. Every Linear has a bias, attention's four included. The output has none.
 
-Check it with `minitransformer course check 9.5`.
+Check it with course.check("9.5") in the chapter.
 """
 
 from minitransformer.nn import ModelConfig

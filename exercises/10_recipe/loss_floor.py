@@ -2,7 +2,7 @@
 
 Derive it on paper. `math.log` is all that you need.
 
-Check it with `minitransformer course check 10.2`.
+Check it with course.check("10.2") in the chapter.
 """
 
 import math

@@ -2,7 +2,7 @@
 
 Plain NumPy.
 
-Check it with `minitransformer course check 11.9`.
+Check it with course.check("11.9") in the chapter.
 """
 
 from collections.abc import Iterable, Mapping

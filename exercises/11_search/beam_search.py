@@ -5,7 +5,7 @@ Each sentence begins with one hypothesis, of score 0, about to read START. For l
 1. Step the decoder, and take the 2 * beam best continuations, without banned_tokens(length).
 2. A candidate has ended if its token is END, or if length is its sentence's limit. Its final
    score is its log-probability / length_penalty(length, alpha). Remember each sentence's best.
-3. The `beam` best candidates that have not ended go on. Tell the decoder whose children they are.
+3. The `beam` best candidates that have not ended go on. Tell the decoder which each extends.
 4. Stop when no sentence has a live hypothesis that can still win.
 
     decoder.step(tokens)           integers (B, K) -> logits (B, K, V). At first K is 1.
@@ -15,7 +15,7 @@ Each sentence begins with one hypothesis, of score 0, about to read START. For l
 You may drop the sentences that are done, or keep all B rows to the end. Every row needs the same
 number of hypotheses: fill up with ones whose score is -inf.
 
-Check it with `minitransformer course check 11.6`.
+Check it with course.check("11.6") in the chapter.
 """
 
 import numpy as np

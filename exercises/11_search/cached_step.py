@@ -7,13 +7,13 @@ single row, x of shape (1, D), through all the layers, without calling decode. Y
     model.decoder                            the layers, each with the parts of exercise 9.1
     a = layer.self_attention                 a.query(x), a.key(x), a.value(x), a.output(x), a.heads
     attention(q, k, v, scope=, heads=)       on Tensors that are already projected
-    Scope(Layout.of([m]), Layout.of([n]))    m queries, each of which may read all of n keys
+    Scope(Layout.of([m]), Layout.of([n]))    m queries, each of which may attend to all n keys
     output_logits(x, model.embedding.table)
     Tensor(array), tensor.data               from an array to a Tensor, and back
 
 Only self-attention is cached here. Call layer.cross_attention as usual.
 
-Check it with `minitransformer course check 11.2`.
+Check it with course.check("11.2") in the chapter.
 """
 
 import numpy as np

@@ -1,13 +1,13 @@
 """Exercise 11.8: a score that is too good (section 6.1). About 10 minutes.
 
-This function runs, and reports a fine score that nobody else can reproduce. Mend it.
+This function runs, and reports a fine score that nobody else can reproduce. Fix it.
 
     tokenizer.encode(lines)      a list of ids for each line of text
     tokenizer.decode(sentences)  a line of text for each list of ids
     tokenizer.pieces(ids)        the vocabulary's entry for each id
     bleu(hypotheses, references) corpus BLEU of lines of text
 
-Check it with `minitransformer course check 11.8`.
+Check it with course.check("11.8") in the chapter.
 """
 
 from minitransformer.data.tokenizer import Tokenizer

@@ -4,7 +4,7 @@ A cache holds one layer's keys, or its values, as a plain array (B, K, H, T, d):
 hypotheses for each sentence, heads, positions so far, and the width of a head.
 Call array functions through `xp = array_module(new)`, so that they work on a GPU.
 
-Check it with `minitransformer course check 11.1`.
+Check it with course.check("11.1") in the chapter.
 """
 
 from minitransformer.backend import Array, array_module
@@ -16,7 +16,7 @@ def extend_cache(cache: Array | None, new: Array) -> Array:
 
 
 def reorder_cache(cache: Array, sentences: Array, parents: Array) -> Array:
-    """Give each new hypothesis its parent's past. (B, K, H, T, d) -> (B', K', H, T, d)
+    """Copy each new hypothesis's parent's rows. (B, K, H, T, d) -> (B', K', H, T, d)
 
     sentences: (B',), the rows that go on
     parents: (B', K'). New hypothesis k of row b continues hypothesis parents[b, k] of the old row

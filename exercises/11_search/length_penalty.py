@@ -1,6 +1,6 @@
 """Exercise 11.4: the length penalty (section 6.1, after Wu et al., 2016). About 5 minutes.
 
-Check it with `minitransformer course check 11.4`.
+Check it with course.check("11.4") in the chapter.
 """
 
 from minitransformer.backend import Array

@@ -1,9 +1,9 @@
-"""Exercise 12.6: six layers for the price of one (section 3.1). About 10 minutes.
+"""Exercise 12.6: missing parameters (section 3.1). About 10 minutes.
 
 Symptom: each added layer makes the model slower, and leaves its saved file the same size.
 
-Find the cause with the chapter's instruments, then mend it.
-Check it with `minitransformer course check 12.6`.
+Find the cause with the chapter's tests, then fix it.
+Check it with course.check("12.6") in the chapter.
 """
 
 import copy

@@ -1,12 +1,12 @@
-"""Exercise 12.5: one model, several scores (section 6.2). About 15 minutes.
+"""Exercise 12.5: a score that depends on the batch size (section 6.2). About 15 minutes.
 
 Symptom: with the same weights and the same sentences, two people report different losses.
 
 model.loss(batch) is the loss summed over the batch's target tokens, and batch.labels holds
 those tokens, with no padding.
 
-Find the cause with the chapter's instruments, then mend it.
-Check it with `minitransformer course check 12.5`.
+Find the cause with the chapter's tests, then fix it.
+Check it with course.check("12.5") in the chapter.
 """
 
 import numpy as np

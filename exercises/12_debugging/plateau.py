@@ -1,12 +1,12 @@
-"""Exercise 12.3: it learns a little, and stops (section 3.2.1). About 15 minutes.
+"""Exercise 12.3: a plateau (section 3.2.1). About 15 minutes.
 
 Symptom: the outputs are right to the last digit, and the loss does fall at first. But on the
 lookup task of chapter 6, this attention does no better than an average.
 You may use Tensor's operators and anything in `ops`, but not the library's attention.
 A Tensor's .T, unlike an array's, swaps only the last two axes.
 
-Find the cause with the chapter's instruments, then mend it.
-Check it with `minitransformer course check 12.3`.
+Find the cause with the chapter's tests, then fix it.
+Check it with course.check("12.3") in the chapter.
 """
 
 import math

@@ -1,10 +1,10 @@
-"""Exercise 12.1: the loss that will not settle (section 5.3). About 10 minutes.
+"""Exercise 12.1: an oscillating loss (section 5.3). About 10 minutes.
 
-Symptom: on a problem that is a simple bowl, the loss falls, rises, and goes on swinging.
-A lower rate only makes the swings slower.
+Symptom: on a simple quadratic problem, the loss falls, rises, and goes on oscillating.
+A lower rate only makes the oscillation slower.
 
-Find the cause with the chapter's instruments, then mend it.
-Check it with `minitransformer course check 12.1`.
+Find the cause with the chapter's tests, then fix it.
+Check it with course.check("12.1") in the chapter.
 """
 
 from collections.abc import Callable

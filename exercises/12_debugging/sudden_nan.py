@@ -1,10 +1,10 @@
-"""Exercise 12.2: NaN, just when all was going well (section 5.4). About 15 minutes.
+"""Exercise 12.2: a sudden NaN (section 5.4). About 15 minutes.
 
 Symptom: the loss falls nearly to zero, and is then NaN from one step to the next.
 Any op may be used but ops.cross_entropy, which would be the whole function.
 
-Find the cause with the chapter's instruments, then mend it.
-Check it with `minitransformer course check 12.2`.
+Find the cause with the chapter's tests, then fix it.
+Check it with course.check("12.2") in the chapter.
 """
 
 import numpy as np

@@ -1,10 +1,10 @@
-"""Exercise 12.4: the model that predicts dice (sections 3.1 and 3.2.3). About 20 minutes.
+"""Exercise 12.4: an impossibly low loss (sections 3.1 and 3.2.3). About 20 minutes.
 
 Symptom: trained on throws of a fair die, it reaches a loss well below ln 6, on fresh throws.
 A Tensor's .T, unlike an array's, swaps only the last two axes.
 
-Find the cause with the chapter's instruments, then mend it.
-Check it with `minitransformer course check 12.4`.
+Find the cause with the chapter's tests, then fix it.
+Check it with course.check("12.4") in the chapter.
 """
 
 import math

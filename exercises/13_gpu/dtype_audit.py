@@ -1,10 +1,10 @@
 """Exercise 13.2: a dtype audit (section 3.4). About 15 minutes.
 
 This function's values are right. But given float32, it computes in float64, for three separate
-reasons. Mend all three, so that no operation widens x on the way. A cast at the end is no cure.
+reasons. Fix all three, so that no operation promotes x to float64. A cast at the end is not enough.
 Given float64, it must still return float64.
 
-Check it with `minitransformer course check 13.2`.
+Check it with course.check("13.2") in the chapter.
 """
 
 import math

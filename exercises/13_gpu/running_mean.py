@@ -4,9 +4,9 @@ Masked self-attention with equal scores gives each position the mean of itself a
 Write that as an op that runs on NumPy's arrays and on a GPU's, in the dtype that it is given.
 
 xp = array_module(x) has NumPy's functions, such as xp.arange, xp.cumsum and xp.flip.
-The check uses the pretend GPU, so you need no real one.
+The check uses the simulated GPU, so you need no real one.
 
-Check it with `minitransformer course check 13.1`.
+Check it with course.check("13.1") in the chapter.
 """
 
 from minitransformer.autograd import Backward

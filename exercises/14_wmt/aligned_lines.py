@@ -1,8 +1,8 @@
-r"""Exercise 14.1: two files that stay in step (section 5.1). About 15 minutes.
+r"""Exercise 14.1: keeping two files aligned (section 5.1). About 15 minutes.
 
 Use the methods of bytes and str, and not the library's readers. LF is "\n" and CR is "\r".
 
-Check it with `minitransformer course check 14.1`.
+Check it with course.check("14.1") in the chapter.
 """
 
 

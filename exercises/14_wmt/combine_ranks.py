@@ -1,6 +1,6 @@
 """Exercise 14.5: one gradient from several GPUs (section 5.2). About 10 minutes.
 
-Check it with `minitransformer course check 14.5`.
+Check it with course.check("14.5") in the chapter.
 """
 
 import numpy as np

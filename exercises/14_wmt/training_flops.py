@@ -8,7 +8,8 @@ Count the matrix products, and nothing else:
 You need config.layers (in the encoder, and again in the decoder), config.d_model, config.d_ff and
 config.vocab_size. Each head is d_model / heads wide.
 
-Check it with `minitransformer course check 14.3`. The check counts the real model's products.
+Check it with course.check("14.3") in the chapter.
+The check counts the real model's products.
 """
 
 from minitransformer.nn import ModelConfig

@@ -11,7 +11,7 @@ You work on Tensors, and may use:
     ops.softmax(scores)                       along the last axis
     ops.mask_scores(scores, allowed=allowed)  makes the scores that are not allowed hugely negative
 
-Check it with `minitransformer course check 15.5`.
+Check it with course.check("15.5") in the chapter.
 """
 
 import numpy as np
@@ -23,7 +23,7 @@ from minitransformer.autograd import Tensor
 def additive_attention(
     state: Tensor, memory: Tensor, w: Tensor, u: Tensor, v: Tensor, real: np.ndarray
 ) -> Tensor:
-    """Each of B states reads a blend of its own sentence's rows.
+    """For each of B states, a weighted average of its own sentence's rows.
 
     state: (B, H), memory: (B, S, E), w: (H, A), u: (E, A), v: (A,) -> (B, E)
     real: (B, S) booleans, False for padding

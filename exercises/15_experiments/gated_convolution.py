@@ -10,7 +10,7 @@ Before the start of the sentence, x counts as zeros. You work on Tensors, and ma
     x[rows]                the rows that an array of integers names; w[j] is one matrix
     ops.sigmoid
 
-Check it with `minitransformer course check 15.2`.
+Check it with course.check("15.2") in the chapter.
 """
 
 import numpy as np
@@ -20,7 +20,7 @@ from minitransformer.autograd import Tensor
 
 
 def gated_convolution(x: Tensor, w: Tensor, g: Tensor, dilation: int) -> Tensor:
-    """Each position reads itself and k - 1 earlier ones, `dilation` apart.
+    """Each output uses its own position and k - 1 earlier ones, `dilation` apart.
 
     x: (T, D), one sentence, which may be shorter than the reach; w and g: (k, D, E) -> (T, E)
     """

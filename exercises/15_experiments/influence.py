@@ -1,4 +1,4 @@
-"""Exercise 15.4: which inputs reach an output (section 4, path length). About 10 minutes.
+"""Exercise 15.4: measuring the receptive field (section 4, path length). About 10 minutes.
 
 You may use:
 
@@ -7,7 +7,7 @@ You may use:
     y.backward(dy)                   go backward from y, whose own gradient is the array dy
     np.linalg.norm
 
-Check it with `minitransformer course check 15.4`.
+Check it with course.check("15.4") in the chapter.
 """
 
 from collections.abc import Callable

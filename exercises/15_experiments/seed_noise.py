@@ -3,7 +3,7 @@
 Each list holds the scores of at least two runs that differ only in their seed. Plain Python will
 do, and so will NumPy.
 
-Check it with `minitransformer course check 15.6`.
+Check it with course.check("15.6") in the chapter.
 """
 
 import math
@@ -12,13 +12,13 @@ import numpy as np
 
 
 def mean_and_spread(scores: list[float]) -> tuple[float, float]:
-    """The mean, and the sample standard deviation as the chapter defines it."""
+    """The mean, and the sample standard deviation (the "spread") as the chapter defines it."""
     raise NotImplementedError
 
 
 def standard_errors_apart(changed: list[float], base: list[float]) -> float:
-    """The mean of `changed` minus the mean of `base`, over that difference's standard error.
+    """Welch's t: the mean of `changed` minus that of `base`, over the gap's standard error.
 
-    The lists may differ in length and in spread. At least one has some spread.
+    The lists may differ in length and in variance. At least one has a variance above 0.
     """
     raise NotImplementedError

@@ -1,10 +1,11 @@
 """Exercise 16.1: a head's share, and chance (section 4's last paragraph). About 15 minutes.
 
-A job is a table of booleans, `wanted`, with a row for each query and a column for each key. It is
-True where a head with that job should look. A query may have several wanted keys. A query with
-none is left out, and at least one query has some.
+A head's possible role is a matrix of booleans, `wanted`, with a row for each query and a column
+for each key. It is True where a head with that role should attend. A query may have several
+wanted keys. A query with none is left out, and at least one query has some.
 
-All arguments are NumPy arrays. Check it with `minitransformer course check 16.1`.
+All arguments are NumPy arrays.
+Check it with course.check("16.1") in the chapter.
 """
 
 import numpy as np
@@ -19,8 +20,8 @@ def attention_share(weights: np.ndarray, wanted: np.ndarray) -> np.ndarray:
 
 
 def even_share(wanted: np.ndarray, allowed: np.ndarray) -> float:
-    """The share of a head that spreads each query's weight evenly over the keys it may read.
+    """The share of a head that spreads each query's weight uniformly over its allowed keys.
 
-    wanted, allowed: (T, S) booleans. Every wanted key is allowed, and every query may read some.
+    wanted, allowed: (T, S) booleans. Every wanted key is allowed, and every query has some allowed.
     """
     raise NotImplementedError

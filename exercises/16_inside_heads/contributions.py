@@ -3,7 +3,7 @@
 With its patterns frozen, an attention sub-layer is linear in its memory. So its output is a sum of
 one term for each row of the memory. All arguments are NumPy arrays, and there are no biases.
 
-Check it with `minitransformer course check 16.5`.
+Check it with course.check("16.5") in the chapter.
 """
 
 import numpy as np

@@ -3,8 +3,8 @@
 The sub-layer ends with concat @ w_o + b_o, where a row of concat holds the heads' outputs side by
 side, each d_v wide. Heads count from 0, and H * d_v need not equal D. All arrays are NumPy's.
 
-Return new arrays: the model's own must stay as they are, or each removal would spoil the next.
-Check it with `minitransformer course check 16.6`.
+Return new arrays: the model's own must stay as they are, or each removal would affect the next.
+Check it with course.check("16.6") in the chapter.
 """
 
 import numpy as np

@@ -9,7 +9,7 @@ becomes these nine tokens:
 
     (S  (NP  XX  )NP  (VP  XX  )VP  XX  )S
 
-Check it with `minitransformer course check 17.1`.
+Check it with course.check("17.1") in the chapter.
 """
 
 

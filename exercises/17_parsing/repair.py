@@ -12,7 +12,7 @@ closes. A phrase with no word anywhere inside it is left out. For example:
 
     repair(["(S", "(NP", ")NP", "XX"], ["go", "home"]) == ("TOP", ("S", "go", "home"))
 
-Check it with `minitransformer course check 17.2`.
+Check it with course.check("17.2") in the chapter.
 """
 
 

@@ -1,9 +1,10 @@
-"""Exercise 1.3: collecting a gradient (before the paper). About 10 minutes.
+"""Exercise 1.3: accumulating a gradient (before the paper). About 10 minutes.
 
-Each use of a value sends one share of gradient back to its node. You need only `node.grad`,
-which is None until the first share arrives, and an array after that. `share.copy()` copies.
+Each use of a value contributes to its node's gradient: `share` is one such contribution. You need
+only `node.grad`, which is None until the first arrives, and an array after that.
+`share.copy()` copies.
 
-Check it with `minitransformer course check 1.3`.
+Check it with course.check("1.3") in the chapter.
 """
 
 from minitransformer.autograd import Node
@@ -11,9 +12,9 @@ from minitransformer.backend import Array
 
 
 def receive(node: Node, share: Array) -> None:
-    """Make node.grad the total of all the shares so far. Each has the shape of the node's value.
+    """Make node.grad the sum of all the contributions so far. Each is shaped like the value.
 
-    Other nodes may be handed the very same share, so neither write into it nor keep it as it is.
-    Once node.grad is an array, it must stay that same array: the optimizer holds on to it.
+    Other nodes may be given the very same array, so neither write into it nor keep it as it is.
+    Once node.grad is an array, it must stay that same array: the optimizer refers to it.
     """
     raise NotImplementedError

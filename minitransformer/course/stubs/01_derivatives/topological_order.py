@@ -1,10 +1,10 @@
-"""Exercise 1.4: putting the graph in order (before the paper). About 25 minutes.
+"""Exercise 1.4: topological order (before the paper). About 25 minutes.
 
 You need only `node.parents`: the nodes that this one was computed from. It is empty for a leaf.
 It holds None in place of an input that needs no gradient, and it can hold one node twice (x * x).
 Nodes can go in sets and be keys of dicts. You cannot add attributes to them.
 
-Check it with `minitransformer course check 1.4`.
+Check it with course.check("1.4") in the chapter.
 """
 
 from minitransformer.autograd import Node

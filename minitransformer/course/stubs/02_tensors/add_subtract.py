@@ -1,10 +1,10 @@
 """Exercise 2.2: a + b and a - b (the residual connections of section 3.1). About 5 minutes.
 
-These are rules, as in 1.2, but on arrays: return the output and the backward function.
+These are ops, as in 1.2, but on arrays: return the output and the backward function.
 backward(dy) returns (da, db), each shaped like its input. Never write into a, b or dy.
 Call unbroadcast(gradient, shape) from 2.1.
 
-Check it with `minitransformer course check 2.2`.
+Check it with course.check("2.2") in the chapter.
 """
 
 from minitransformer.autograd import Backward

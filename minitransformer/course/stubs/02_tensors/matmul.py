@@ -3,7 +3,7 @@
 You may use `@`, unbroadcast(gradient, shape), and array.swapaxes(-1, -2), which transposes each
 matrix of a stack.
 
-Check it with `minitransformer course check 2.7`.
+Check it with course.check("2.7") in the chapter.
 """
 
 from minitransformer.autograd import Backward

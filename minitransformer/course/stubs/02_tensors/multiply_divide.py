@@ -3,7 +3,7 @@
 Return the output and the backward function. backward(dy) returns (da, db), each shaped like its
 input. Call unbroadcast(gradient, shape) from 2.1.
 
-Check it with `minitransformer course check 2.3`.
+Check it with course.check("2.3") in the chapter.
 """
 
 from minitransformer.autograd import Backward

@@ -2,7 +2,7 @@
 
 An argument after the * is a constant, and gets no gradient. So backward(dy) returns (dx,).
 
-Check it with `minitransformer course check 2.4`.
+Check it with course.check("2.4") in the chapter.
 """
 
 from minitransformer.autograd import Backward
@@ -12,6 +12,6 @@ from minitransformer.backend import Array
 def power(x: Array, *, exponent: float) -> tuple[Array, Backward]:
     """x ** exponent, element by element. x: any shape -> the same shape
 
-    x may hold zeros. x ** 0 is the constant 1, so its slope is 0 everywhere, even there.
+    x may hold zeros. x ** 0 is the constant 1, so its derivative is 0 everywhere, even there.
     """
     raise NotImplementedError

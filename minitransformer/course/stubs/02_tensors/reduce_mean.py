@@ -1,9 +1,9 @@
-"""Exercise 2.6: a rule made from a rule (before the paper). About 5 minutes.
+"""Exercise 2.6: the mean, built from the sum (before the paper). About 5 minutes.
 
 You may call reduce_sum(x, axis=axis) from 2.5, which returns (total, backward).
 array.size is the number of elements.
 
-Check it with `minitransformer course check 2.6`.
+Check it with course.check("2.6") in the chapter.
 """
 
 from minitransformer.autograd import Backward

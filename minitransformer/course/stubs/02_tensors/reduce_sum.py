@@ -5,7 +5,7 @@ Call array functions through `xp = array_module(x)`, which is NumPy here and CuP
     xp.expand_dims(array, axis)     inserts axes of size 1; axis is a number or a tuple
     xp.broadcast_to(array, shape)   stretches an array to a shape
 
-Check it with `minitransformer course check 2.5`.
+Check it with course.check("2.5") in the chapter.
 """
 
 from minitransformer.autograd import Backward

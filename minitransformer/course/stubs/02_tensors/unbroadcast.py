@@ -2,7 +2,7 @@
 
 Use the array's own methods, such as gradient.ndim and gradient.sum(axis=..., keepdims=...).
 
-Check it with `minitransformer course check 2.1`.
+Check it with course.check("2.1") in the chapter.
 """
 
 from minitransformer.backend import Array

@@ -1,9 +1,9 @@
 """Exercise 3.1: exp and log (the parts of the softmax in section 3.4). About 5 minutes.
 
-Both are rules: return the output and the backward function, and backward(dy) returns (dx,).
+Both are ops: return the output and the backward function, and backward(dy) returns (dx,).
 Call xp.exp and xp.log through `xp = array_module(x)`, which is NumPy here and CuPy on a GPU.
 
-Check it with `minitransformer course check 3.1`.
+Check it with course.check("3.1") in the chapter.
 """
 
 from minitransformer.autograd import Backward

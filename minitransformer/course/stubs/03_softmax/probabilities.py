@@ -2,7 +2,7 @@
 
 Plain NumPy is all you need. Return just the array: the backward comes in 3.3.
 
-Check it with `minitransformer course check 3.2`.
+Check it with course.check("3.2") in the chapter.
 """
 
 import numpy as np

@@ -5,7 +5,7 @@ only what you write into its arrays. `a += b`, `a *= b` and `a[...] = b` write i
 `a = a + b` makes a new array and leaves the caller's as it was.
 For a square root, use `array_module(weights).sqrt`.
 
-Check it with `minitransformer course check 4.5`.
+Check it with course.check("4.5") in the chapter.
 """
 
 from minitransformer.backend import Array, array_module
@@ -25,7 +25,7 @@ def adam_update(
 ) -> None:
     """One step of Adam. Change weights, mean and square in place, and leave gradient alone.
 
-    The four arrays have one shape. mean and square are the running averages m and v, without
-    their corrections; both are zero before the first step. step is t, which counts from 1.
+    The four arrays have one shape. mean and square are the moments m and v, without their
+    bias corrections; both are zero before the first step. step is t, which counts from 1.
     """
     raise NotImplementedError

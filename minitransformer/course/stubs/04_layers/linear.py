@@ -2,7 +2,7 @@
 
 You work on Tensors, so the autograd supplies the backward. `@` and `+` are all you need.
 
-Check it with `minitransformer course check 4.1`.
+Check it with course.check("4.1") in the chapter.
 """
 
 from minitransformer.autograd import Tensor

@@ -4,7 +4,7 @@
     weight.grad   the array that every backward() adds to, or None if none has reached it.
                   You may assign to it, None included.
 
-Check it with `minitransformer course check 4.4`.
+Check it with course.check("4.4") in the chapter.
 """
 
 from minitransformer.autograd import Tensor

@@ -1,9 +1,9 @@
 """Exercise 5.5: the layout of packed sentences (the paper is silent on it). About 25 minutes.
 
-B sentences lie end to end in N packed rows. Attention wants them in a grid of B by T cells,
+B sentences lie end to end in N packed rows. Attention needs them in a grid of B by T cells,
 where T is the longest length. Plain NumPy; loops are allowed, but broadcasting is quicker.
 
-Check it with `minitransformer course check 5.5`.
+Check it with course.check("5.5") in the chapter.
 """
 
 import numpy as np

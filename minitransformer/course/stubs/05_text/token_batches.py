@@ -2,14 +2,14 @@
 
 Plain NumPy and a loop. np.argsort(lengths) gives the indices from shortest to longest.
 
-Check it with `minitransformer course check 5.4`.
+Check it with course.check("5.4") in the chapter.
 """
 
 import numpy as np
 
 
 def token_batches(lengths: np.ndarray, budget: int) -> list[np.ndarray]:
-    """Group sentences of like length. lengths: (B,) -> a list of arrays of indices into lengths
+    """Group sentences of similar length. lengths: (B,) -> a list of arrays of indices into lengths
 
     A batch costs its number of sentences times its longest length. Take the sentences from
     shortest to longest (equal ones in any order), and add each to the present batch unless the

@@ -3,7 +3,7 @@
 You work on Tensors. You may use x.shape, x.reshape(a, b, ...), and x.transpose(i, j, ...), which
 takes the new order of all the axes, as in NumPy.
 
-Check it with `minitransformer course check 7.1`.
+Check it with course.check("7.1") in the chapter.
 """
 
 from minitransformer.autograd import Tensor

@@ -1,4 +1,4 @@
-"""Exercise 7.5: moving by k positions is linear (section 3.5). About 15 minutes.
+"""Exercise 7.5: a shift by k positions is linear (section 3.5). About 15 minutes.
 
 The paper says that PE[pos + k] is a linear function of PE[pos]. Find the function, from
 
@@ -6,7 +6,7 @@ The paper says that PE[pos + k] is a linear function of PE[pos]. Find the functi
 
 Plain NumPy, and a loop if you like.
 
-Check it with `minitransformer course check 7.5`.
+Check it with course.check("7.5") in the chapter.
 """
 
 import numpy as np

@@ -10,7 +10,7 @@ The layer holds two sub-layers, and a residual connection for each:
 `sublayer` is a function of one Tensor. The connection calls it, and does the dropout, the sum and
 the norm. In a pre-norm model it calls it on the normalized x, so the function must use its input.
 
-Check it with `minitransformer course check 8.4`.
+Check it with course.check("8.4") in the chapter.
 """
 
 from minitransformer.autograd import Tensor
@@ -18,5 +18,5 @@ from minitransformer.nn import EncoderLayer, Noise, Scope
 
 
 def encoder_layer(layer: EncoderLayer, x: Tensor, source: Scope, noise: Noise) -> Tensor:
-    """Each token reads its whole sentence, then is worked on alone. x: (M, D) -> (M, D)"""
+    """Self-attention, then the feed-forward network. x: (M, D) -> (M, D)"""
     raise NotImplementedError

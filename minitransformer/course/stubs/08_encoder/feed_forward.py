@@ -4,7 +4,7 @@
 
 You work on Tensors. You may use linear(x, weight, bias) and ops.relu(x).
 
-Check it with `minitransformer course check 8.1`.
+Check it with course.check("8.1") in the chapter.
 """
 
 from minitransformer import ops

@@ -1,11 +1,11 @@
 """Exercise 8.5: "a stack of N identical layers" (section 3.1). About 5 minutes.
 
-The code below runs, has the right shapes, and even learns. It is still wrong. Mend it.
+The code below runs, has the right shapes, and even learns. It is still wrong. Fix it.
 
-    EncoderLayer(config, rng)   a new layer, with first weights drawn from rng
+    EncoderLayer(config, rng)   a new layer, with initial weights drawn from rng
     config.layers               the paper's N
 
-Check it with `minitransformer course check 8.5`.
+Check it with course.check("8.5") in the chapter.
 """
 
 import numpy as np

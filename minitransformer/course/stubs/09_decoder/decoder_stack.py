@@ -6,10 +6,10 @@ You may use:
     model.embedding(ids, positions, noise)  (N, D): scaled, with positions and dropout
     model.decoder                           the list of layers
     model.decoder_norm                      None in the paper's model; else call it on the result
-    Scope(queries, keys, causal=False)      who may read whom, from the Layout of each side
+    Scope(queries, keys, causal=False)      which keys each query may attend to, from two Layouts
     decoder_layer(layer, x, memory, scope on the prefix, scope on the source, noise)
 
-Check it with `minitransformer course check 9.2`.
+Check it with course.check("9.2") in the chapter.
 """
 
 from minitransformer.autograd import Tensor

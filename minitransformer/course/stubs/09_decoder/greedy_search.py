@@ -8,11 +8,11 @@ The decoder holds B sentences, and remembers the tokens that it has read for eac
     START, END             the token to read first, and the one that ends a sentence
     to_host(array)         as a NumPy array, since the logits may be on a GPU
 
-It is fine to keep stepping a finished sentence and ignore what it says. To save that work, call
+It is fine to keep stepping a finished sentence and ignore its output. To save that work, call
 decoder.select(rows, np.zeros((len(rows), 1), int)). It keeps only those rows (an integer array),
 and numbers them afresh from 0.
 
-Check it with `minitransformer course check 9.6`.
+Check it with course.check("9.6") in the chapter.
 """
 
 import numpy as np

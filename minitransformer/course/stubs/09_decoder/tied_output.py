@@ -1,12 +1,13 @@
 """Exercise 9.3: the tied output (section 3.4). About 10 minutes.
 
-Stay on Tensors, so that the table learns from this use too. You may use `a @ b`, `a.T`, and
+Stay on Tensors, so that the embedding matrix, `table`, gets a gradient from this use too.
+You may use `a @ b`, `a.T`, and
 
     ops.cross_entropy(logits, labels=labels, smoothing=smoothing)  summed over the rows
 
 Chapter 10 explains smoothing. Here you only pass it on.
 
-Check it with `minitransformer course check 9.3`.
+Check it with course.check("9.3") in the chapter.
 """
 
 from minitransformer import ops

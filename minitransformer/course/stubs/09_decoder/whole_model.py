@@ -9,7 +9,7 @@ Join the parts yourself, without model(...), model.logits or model.loss. You may
     output_logits(x, model.embedding.table)
     ops.log_softmax(logits), and .data for a Tensor's array
 
-Check it with `minitransformer course check 9.4`.
+Check it with course.check("9.4") in the chapter.
 """
 
 import numpy as np

@@ -1,4 +1,4 @@
-"""Exercise 10.4: a large batch in small parts (section 5.1). About 15 minutes.
+"""Exercise 10.4: gradient accumulation (section 5.1). About 15 minutes.
 
 You may use:
 
@@ -6,7 +6,7 @@ You may use:
     loss.backward()                      adds to the weights' gradients, and frees the graph
     loss.data                            its value, as an array
 
-Check it with `minitransformer course check 10.4`.
+Check it with course.check("10.4") in the chapter.
 """
 
 from collections.abc import Iterable

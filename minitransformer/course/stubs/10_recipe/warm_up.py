@@ -2,12 +2,12 @@
 
 Plain Python numbers.
 
-Check it with `minitransformer course check 10.3`.
+Check it with course.check("10.3") in the chapter.
 """
 
 
 def learning_rate(step: int, d_model: int, warmup: int) -> float:
-    """A linear rise for warmup steps, then a fall with the inverse root of the step.
+    """A linear rise for warmup steps, then a fall with the inverse square root of the step.
 
     The first step is number 1. warmup may be 0: then the fall begins at once.
     """

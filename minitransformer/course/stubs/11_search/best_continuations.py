@@ -3,7 +3,7 @@
 `to_host(ops.log_softmax(Tensor(logits)).data)` gives log-probabilities as a new NumPy array, even
 from a GPU. After that, NumPy is all you need: see np.argsort and np.take_along_axis.
 
-Check it with `minitransformer course check 11.3`.
+Check it with course.check("11.3") in the chapter.
 """
 
 import numpy as np

@@ -2,7 +2,7 @@
 
 You may use length_penalty(length, alpha), on a number or an array. alpha is never negative.
 
-Check it with `minitransformer course check 11.5`.
+Check it with course.check("11.5") in the chapter.
 """
 
 import numpy as np

@@ -1,17 +1,17 @@
-"""Exercise 13.3: deciding without waiting (an addition to section 5.3). About 10 minutes.
+"""Exercise 13.3: gradient clipping without a synchronization (not in the paper). About 10 minutes.
 
-Many trainers shorten a gradient that is too long, though the paper does not. This version is
-right, and it runs on a GPU, but at every step it makes the host wait. Get the same result, as an
-array on the gradient's device, without any value coming to the host.
+Many trainers scale down a gradient whose norm is too large; ours does with `--set clip=1`.
+This version is right, and it runs on a GPU, but at every step it makes the host wait. Get the
+same result, as an array on the gradient's device, without any value coming to the host.
 
-Check it with `minitransformer course check 13.3`.
+Check it with course.check("13.3") in the chapter.
 """
 
 from minitransformer.backend import Array, array_module
 
 
 def clip_norm(gradient: Array, limit: float) -> Array:
-    """The gradient, scaled down to the length limit if it is longer. limit is above 0.
+    """The gradient, scaled down to the norm `limit` if its norm is larger. limit is above 0.
 
     gradient: (P,), which must not be changed -> (P,)
     """

@@ -6,7 +6,7 @@ op whose forward makes only one such array of floats. It must run on a GPU too.
 `y += b`, and `out=y` in a function such as xp.maximum, write into an array that exists. You may
 overwrite what you made yourself, but no input, and not dy. The backward may make what it needs.
 
-Check it with `minitransformer course check 13.4`.
+Check it with course.check("13.4") in the chapter.
 """
 
 from minitransformer.autograd import Backward

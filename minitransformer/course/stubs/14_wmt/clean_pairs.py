@@ -9,7 +9,7 @@ A pair is dropped for the first of these reasons that applies, and counted under
 
 Words are what `text.split()` gives. (The trainer has the same rules, and counts subword tokens.)
 
-Check it with `minitransformer course check 14.2`.
+Check it with course.check("14.2") in the chapter.
 """
 
 from collections.abc import Iterable

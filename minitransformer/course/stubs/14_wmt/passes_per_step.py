@@ -1,6 +1,6 @@
 """Exercise 14.4: the paper's batch on your hardware (sections 5.1 and 5.2). About 10 minutes.
 
-Check it with `minitransformer course check 14.4`.
+Check it with course.check("14.4") in the chapter.
 """
 
 

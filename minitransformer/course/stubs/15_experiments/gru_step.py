@@ -8,7 +8,7 @@
 Here * is feature by feature. We leave out the biases. You work on Tensors, and may use a @ b,
 + - *, w[0], ops.sigmoid and ops.tanh.
 
-Check it with `minitransformer course check 15.1`.
+Check it with course.check("15.1") in the chapter.
 """
 
 from minitransformer import ops

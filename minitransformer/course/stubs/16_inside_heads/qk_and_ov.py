@@ -4,7 +4,7 @@ The weights are NumPy arrays, as a Linear stores them: it computes x @ weight. T
 by side in them, as in chapter 7, and count from 0. H * d_k and H * d_v need not equal D. Leave the
 biases out, and keep float32 as float32.
 
-Check it with `minitransformer course check 16.4`.
+Check it with course.check("16.4") in the chapter.
 """
 
 import math

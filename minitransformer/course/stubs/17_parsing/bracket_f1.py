@@ -4,10 +4,10 @@ gold[i] is the list of sentence i's right brackets, and test[i] is the parser's.
 tuple, (label, start, end), and a list may hold the same one more than once.
 
 A test bracket matches an equal gold bracket of its own sentence, and no bracket is in two matches.
-Over the whole test set, recall is the share of gold brackets that are matched, precision is the
-share of test brackets that are, and F1 is their harmonic mean.
+Over the whole test set, recall is the fraction of gold brackets that are matched, precision is the
+fraction of test brackets that are, and F1 is their harmonic mean.
 
-Check it with `minitransformer course check 17.4`.
+Check it with course.check("17.4") in the chapter.
 """
 
 from collections import Counter

@@ -12,10 +12,10 @@ For (NP (NP XX XX )NP (PP XX (NP XX )NP )PP )NP, "the dog with spots", the moves
 
     [("TOP", 1, ["NP", "NP"]), ("NP", 1, []), ("NP", 2, ["PP"]), ("PP", 1, ["NP"])]
 
-Check it with `minitransformer course check 17.6`.
+Check it with course.check("17.6") in the chapter.
 """
 
 
 def word_moves(tokens: list[str]) -> list[tuple[str, int, list[str]]]:
-    """One move for each XX. The tokens are those of one good tree, as exercise 17.1 gives them."""
+    """One move for each XX. The tokens are those of one valid tree, as exercise 17.1 gives them."""
     raise NotImplementedError
