@@ -11,12 +11,12 @@ from minitransformer.data.cache import digest_of, key_of
 from minitransformer.data.corpus import SPLITS, Corpus, Split, safe_name
 from minitransformer.data.folders import open_folder, open_stem
 from minitransformer.data.formats import plain_name, reader_for
-from minitransformer.data.headings import Columns, parse_columns
 from minitransformer.data.languages import split_languages
 from minitransformer.data.multi30k import open_multi30k
+from minitransformer.data.tables.headings import Columns, parse_columns
 from minitransformer.data.text import Pair
 from minitransformer.data.wmt14 import open_wmt14
-from minitransformer.messages import UserError
+from minitransformer.messages import UserError, note
 
 __all__ = ["NAMED", "Corpus", "open_corpus"]
 
@@ -68,6 +68,8 @@ def open_corpus(
     chosen = None if columns is None else parse_columns(columns)
     names = [data] if isinstance(data, str | os.PathLike) else list(data)
     first, *rest = (_open_one(name, languages, encoding, chosen) for name in names or [""])
+    if chosen and not any(corpus.has_columns for corpus in (first, *rest)):
+        note(f"Warning: --columns is ignored, since {first.description} is not a table.")
     for corpus in rest:
         if "train" not in corpus.splits:
             raise UserError(f"{corpus.description} has no training files to add.")
@@ -106,4 +108,5 @@ def _open_file(
         splits={"train": Split(path.name, reader_for(path, languages, encoding, columns))},
         # The name counts because it may give the order of the columns.
         identify=lambda: [encoding, path.name, digest_of(path), *(columns or ())],
+        has_columns=plain_name(path).suffix not in (".tmx", ".xml"),
     )

@@ -39,6 +39,7 @@ class Corpus:
     splits: Mapping[str, Split]
     # Gives a JSON value that changes whenever the text does, such as the files' checksums.
     identify: Callable[[], object]
+    has_columns: bool = False  # whether --columns applies to any of its files
     # Further corpora, of which only the training pairs are used.
     added: tuple["Corpus", ...] = ()
 

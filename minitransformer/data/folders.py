@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from minitransformer.data.cache import digest_of
 from minitransformer.data.corpus import SPLITS, Corpus, Split, safe_name
-from minitransformer.data.formats import PAIR_FILES, plain_name, reader_for
-from minitransformer.data.headings import Columns
+from minitransformer.data.formats import PAIR_FILES, WITH_COLUMNS, plain_name, reader_for
 from minitransformer.data.languages import same_code
 from minitransformer.data.parquet import find_shards, read_parquet
+from minitransformer.data.tables.headings import Columns
 from minitransformer.data.text import Pair, read_parallel
 from minitransformer.messages import UserError, note
 
@@ -88,6 +88,7 @@ def _corpus(
             for split, found in parts.items()
         },
         identify=lambda: [*options, *((file.name, digest_of(file)) for file in used)],
+        has_columns=any(plain_name(file).suffix in WITH_COLUMNS for file in used),
     )
 
 

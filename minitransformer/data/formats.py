@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from minitransformer.data.headings import Columns
 from minitransformer.data.json_lines import read_json_lines
 from minitransformer.data.languages import same_code
 from minitransformer.data.parquet import read_parquet
 from minitransformer.data.tables import Table
+from minitransformer.data.tables.headings import Columns
 from minitransformer.data.test_sets import read_wmt_pairs
 from minitransformer.data.text import Pair
 from minitransformer.data.xml_files import read_tmx
@@ -16,6 +16,7 @@ from minitransformer.messages import UserError
 
 JSON_LINES = {".jsonl", ".ndjson", ".json"}
 PAIR_FILES = {".tsv", ".csv", ".xlsx", ".tmx", *JSON_LINES}
+WITH_COLUMNS = PAIR_FILES - {".tmx"} | {".parquet"}
 OTHER_SPREADSHEETS = {".xls", ".ods", ".numbers"}
 ARCHIVES = {".zip", ".tar", ".tgz", ".bz2", ".xz", ".apkg"}
 

@@ -3,26 +3,30 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import chain, islice
 from pathlib import Path
 
-from minitransformer.data.headings import Columns, choose_fields
+from minitransformer.data.tables.headings import Columns, choose_fields
 from minitransformer.data.text import Pair, one_line, read_lines
 from minitransformer.messages import UserError
 
+SAMPLE_RECORDS = 20
 _HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")
 
 
 def read_json_lines(
     path: Path, languages: tuple[str, str], encoding: str, columns: Columns | None = None
 ) -> Iterator[Pair]:
-    """The first record settles which fields are read. A null or a missing one is an empty side."""
-    names = None
-    for number, line in enumerate(read_lines(path, encoding), 1):
-        if not line.strip():
-            continue
-        where = f"{path}, line {number}"
-        record = _fields(line, where)
-        names = names or choose_fields(list(record), languages, columns, where)
+    """The first records settle which fields are read. A null or a missing one is an empty side."""
+    lines = enumerate(read_lines(path, encoding), 1)
+    places = ((f"{path}, line {number}", line) for number, line in lines if line.strip())
+    records = ((where, _fields(line, where)) for where, line in places)
+    first = list(islice(records, SAMPLE_RECORDS))
+    if not first:
+        raise UserError(f"{path} is empty.")
+    fields = dict.fromkeys(name for _, record in first for name in record)
+    names = choose_fields(list(fields), languages, columns, str(path))
+    for where, record in chain(first, records):
         source, target = (one_line(record.get(name), f"{where}: {name}") for name in names)
         if _HALF_A_CHARACTER.search(source + target):
             raise UserError(f"{where}: a \\u escape spells only half of a character.")

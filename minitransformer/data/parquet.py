@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from minitransformer.data.headings import Columns, choose_fields
+from minitransformer.data.tables.headings import Columns, choose_fields
 from minitransformer.data.text import Pair, one_line
 from minitransformer.messages import UserError
 

@@ -181,6 +181,11 @@ def test_further_corpora_add_training_pairs_only(tmp_path, capsys):
         open_corpus([first, write_folder(tmp_path / "c", test=PAIRS)])
 
 
+def test_columns_without_a_table_get_a_warning(tmp_path, capsys):
+    open_corpus(write_folder(tmp_path / "a", train=PAIRS), columns="2,1")
+    assert "--columns is ignored" in capsys.readouterr().err
+
+
 def test_other_columns_are_another_corpus(tmp_path):
     (tmp_path / "a.csv").write_bytes(b"a,b")
     corpora = (open_corpus(tmp_path / "a.csv", columns=c) for c in (None, "1,2", "2,1"))

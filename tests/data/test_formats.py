@@ -51,8 +51,8 @@ def test_json_lines(write, name, record, columns):
 
 
 def test_a_missing_json_field_is_an_empty_side(write):
-    path = write("a.jsonl", '{"en": "a\\nb", "de": null}\n{"de": "c"}\n')
-    assert read(path) == [("a b", ""), ("", "c")]
+    path = write("a.jsonl", '{"de": "c"}\n{"en": "a\\nb", "de": null}\n')
+    assert read(path) == [("", "c"), ("a b", "")]
 
 
 @pytest.mark.parametrize(
@@ -116,9 +116,9 @@ def workbook(path, *sheets):
 def test_a_workbook_is_read_like_any_table(tmp_path, capsys):
     rows = [["Week 3"], [], [None, "No.", "Deutsch", "English"]]
     rows += [[None, i, de, en] for i, (en, de) in enumerate([*PAIRS, (12, "zwölf\nStück")])]
-    path = workbook(tmp_path / "a.XLSX", rows, [["other", "andere"]])
+    path = workbook(tmp_path / "a.XLSX", [["A cover"]], rows, [["other", "andere"]])
     assert read(path) == [*PAIRS, ("12", "zwölf Stück")]
-    assert "only 'Sheet1' is read" in capsys.readouterr().err
+    assert "only 'Sheet2' is read" in capsys.readouterr().err
     assert read(workbook(tmp_path / "b.xlsx", PAIRS), columns="2,1") == [p[::-1] for p in PAIRS]
 
 

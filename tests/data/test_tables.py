@@ -227,11 +227,12 @@ def test_any_language_is_found_by_its_code(read):
         ("#separator:Tabs\na\tb\n", "line 1: 'Tabs' cannot be a separator"),
         ("en,de\n", "no pairs below its header"),
         ("\n", "is empty"),
+        ("id,English\n1,dog\n", "only ids"),
         ("en,de,note\na,b\nNo, thanks.,Nein.\n", "line 3: .* split inside a sentence"),
         ("en,de,note\na,b,\nNo.,Nein, danke.\n", "line 3: .* split inside a sentence"),
         ("pt-BR,en\na,b\n", "(?s)line 1: .*--langs en-pt-BR"),
     ],
-    ids=range(19),
+    ids=range(20),
 )
 def test_an_ambiguous_table_is_refused_with_its_cause(read, text, message):
     with pytest.raises(UserError, match=message):

@@ -7,10 +7,10 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-from minitransformer.data.headings import Columns, given_columns, meaning_of
-from minitransformer.data.layout import Layout, Sample
-from minitransformer.data.rows import SAMPLE_ROWS, Row, Rows
-from minitransformer.data.sheets import read_sheet
+from minitransformer.data.tables.headings import Columns, given_columns, meaning_of
+from minitransformer.data.tables.layout import Layout, Sample
+from minitransformer.data.tables.rows import SAMPLE_ROWS, Row, Rows
+from minitransformer.data.tables.sheets import read_sheet
 from minitransformer.data.text import Pair
 from minitransformer.messages import UserError, note
 

@@ -13,7 +13,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from minitransformer.data.headings import (
+from minitransformer.data.languages import codes_for
+from minitransformer.data.tables.headings import (
     Columns,
     find_columns,
     given_columns,
@@ -21,8 +22,7 @@ from minitransformer.data.headings import (
     languages_named,
     meaning_of,
 )
-from minitransformer.data.languages import codes_for
-from minitransformer.data.rows import Row
+from minitransformer.data.tables.rows import Row
 from minitransformer.messages import UserError
 
 HEADER_WITHIN_ROWS = 6  # rows of several cells; a title of one cell does not count
@@ -75,6 +75,12 @@ class Sample:
         if not numbers and not is_labelled:
             self._refuse_doubtful_header(first, rest)
         if rest and self._is_header(first, rest):
+            if (
+                len(first.cells) == 2
+                and any(map(_ID_HEADING.fullmatch, first.cells))
+                and not numbers
+            ):
+                raise self._refusal(first, "one of its two columns seems to hold only ids")
             layout = _below(first, numbers or self._by_heading(self._text_columns(rest), first))
         else:
             places = numbers or self._by_name(self._text_columns([first, *rest]), first)

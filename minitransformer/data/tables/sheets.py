@@ -1,4 +1,4 @@
-"""The rows of an Excel workbook's first sheet."""
+"""The rows of an Excel workbook."""
 
 import warnings
 import zipfile
@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from minitransformer.data.notes import note_once
-from minitransformer.data.rows import Row, clean_cell
+from minitransformer.data.tables.rows import Row, clean_cell
 from minitransformer.data.text import EXPANSION_BLOCK_BYTES, MAX_EXPANSION, expands_too_far
 from minitransformer.messages import UserError
 
@@ -16,7 +16,7 @@ MAX_ROWS = 1_048_576  # Excel's own limit
 
 
 def read_sheet(path: Path) -> list[Row]:
-    """The rows with text of the first visible sheet that has any. A formula gives its value."""
+    """The rows with text of the first visible sheet that has a table. Formulas give values."""
     import openpyxl  # here, since it is slow to import
 
     try:
@@ -26,7 +26,8 @@ def read_sheet(path: Path) -> list[Row]:
             book = openpyxl.load_workbook(file, read_only=True, data_only=True)
             sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
             for sheet in sheets:
-                if rows := _rows_of(sheet, path):
+                rows = _rows_of(sheet, path)
+                if any(row.filled > 1 for row in rows):
                     if len(book.worksheets) > 1:
                         note_once(f"{path}: of its sheets, only {sheet.title!r} is read.")
                     return rows
@@ -37,7 +38,7 @@ def read_sheet(path: Path) -> list[Row]:
         ) from None
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror or error}.") from None
-    raise UserError(f"{path} is empty.")
+    raise UserError(f"{path} has no sheet with two columns of text.")
 
 
 def _check_size(path: Path) -> None:
