@@ -7,10 +7,10 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from minitransformer.messages import UserError, note
+from minitransformer.messages import UserError, note, print_result
 
 app = typer.Typer(
-    help="Work through the exercises: check them, get hints, start over.",
+    help="Take the course, or teach it.",
     no_args_is_help=True,
     rich_markup_mode=None,
 )
@@ -22,6 +22,19 @@ Folder = Annotated[
 ]
 Only = Annotated[
     str | None, Option(metavar="IDS", help="The assignment, such as 1-3,6,7.2. By default, all.")
+]
+Points = Annotated[
+    str | None,
+    Option(metavar="ID=N,...", help="Points for each exercise, such as 6=2,6.5=4. By default, 1."),
+]
+Partial = Annotated[
+    bool, Option("--partial", help="Give a share of the points for each check that passes.")
+]
+Hidden = Annotated[
+    Path | None, Option(metavar="DIR", help="Your own checks: a file for each exercise.")
+]
+Seed = Annotated[
+    int, Option(metavar="N", help="Draw the checks' inputs afresh. Students' checks use 0.")
 ]
 Minutes = Annotated[
     float, Option(metavar="M", help="On Gradescope, end within this. Keep it below the time-out.")
@@ -65,7 +78,7 @@ def status(
     """List the exercises as not started, failed or passed."""
     from minitransformer.course import checker, reports, workspace
 
-    verdicts = checker.check_folder(workspace.find_exercises(folder), wanted)
+    verdicts = checker.check_folder(workspace.find_exercises(folder), wanted, explain=as_json)
     report = {"format": 1, "exercises": [asdict(verdict) for verdict in verdicts]}
     print(json.dumps(report) if as_json else reports.status_table(verdicts))
 
@@ -141,12 +154,55 @@ def reset(wanted: One, folder: Folder = None) -> None:
 
 
 @app.command()
+def update(
+    place: Annotated[
+        Path | None, Argument(metavar="[DIR]", help="The course folder, if you are not in it.")
+    ] = None,
+    source: Annotated[
+        Path | None,
+        Option("--from", metavar="RELEASE", help="A zip or folder. By default, this package."),
+    ] = None,
+    chapters: Annotated[
+        str | None, Option(metavar="LIST", help="Add these chapters, such as 4-5.")
+    ] = None,
+    folder: Annotated[Path | None, Option("--dir", hidden=True)] = None,
+) -> None:
+    """Bring new or mended material into your course folder. Your work is kept."""
+    from minitransformer.course import updating, workspace
+
+    if place is not None and place.is_file():
+        raise UserError(f"To update from a release: minitransformer course update --from {place}")
+    exercises = workspace.find_exercises(place or folder)
+    print_result(str(updating.update(exercises, source and source.expanduser(), chapters)))
+
+
+@app.command()
+def release(
+    target: Annotated[Path, Argument(metavar="DIR|FILE.zip")],
+    chapters: Annotated[
+        str | None,
+        Option("--chapters", "--only", metavar="LIST", help="Such as 0-3,6. By default, all."),
+    ] = None,
+) -> None:
+    """Make a course folder of chosen chapters, to hand out to students."""
+    from minitransformer.course import releases
+
+    files = releases.write_release(target.expanduser(), releases.chapters_of(chapters))
+    print(f"Wrote {target}, with {sum(name.endswith('.ipynb') for name in files)} chapters.")
+    note(f"A student who has a course folder: minitransformer course update --from {target.name}")
+
+
+@app.command()
 def grade(
     folder: Annotated[Path, Argument(metavar="DIR", help="A folder or a zip.")],
     only: Only = None,
+    points: Points = None,
+    partial: Partial = False,
+    hidden: Hidden = None,
+    seed: Seed = 0,
     out: Annotated[
         Path | None,
-        Option(metavar="DIR", help="Write marks.csv, mistakes.csv and feedback.txt here."),
+        Option(metavar="DIR", help="Write marks.csv, mistakes.csv and each student's feedback."),
     ] = None,
     one: Annotated[
         bool | None,
@@ -159,41 +215,48 @@ def grade(
     minutes: Minutes = 9,
 ) -> None:
     """Mark a submission, or a folder of them, as CSV. This runs their code, with your rights."""
-    from minitransformer.course import gradescope, grading, submissions
-    from minitransformer.course.verdict import PASSED
+    from minitransformer.course import gradebook, gradescope, grading, submissions
+    from minitransformer.course.scheme import Scheme
 
-    folder = folder.expanduser()
+    folder, scheme = folder.expanduser(), Scheme.of(only, points, partial, hidden, seed)
     if results is not None:
         if out is not None or one is False:
             raise UserError("--gradescope is for one student, and takes no --out or --class.")
-        print(gradescope.write_results(folder, results.expanduser(), only, minutes))
+        print(gradescope.write_results(folder, results.expanduser(), scheme, minutes))
         return
-    wanted = grading.assignment(only)
-    found = submissions.find_submissions(folder, wanted, one)
+    found = submissions.find_submissions(folder, list(scheme.points), one)
+    scheme.verify()
     if out is not None:
-        grading.make_room(out.expanduser())
-    marked = []
+        gradebook.make_room(out.expanduser())
+    students = []
     for submission in found:
-        marked.append(marks := grading.grade(submission, wanted))
-        score = f"{marks.count(PASSED)} of {len(wanted)}"
-        note("\n  ".join([f"{submission.name}: {score}", *submission.notes]))
-    for name, students, _, where in grading.mistake_counts(marked):
-        note(f"Mistake {name}: {students} of {len(marked)} students, in {where}")
+        students.append(graded := grading.grade(submission, scheme))
+        note(
+            "\n  ".join([f"{submission.name}: {graded.score} of {scheme.total}", *submission.notes])
+        )
+    for name, made_by, _, where in gradebook.mistake_counts(students):
+        note(f"Mistake {name}: {made_by} of {len(students)} students, in {where}")
     if out is None:
-        print(grading.marks_table(marked, wanted), end="")
+        print(gradebook.marks_table(students, scheme), end="")
     else:
-        grading.write_reports(out.expanduser(), marked, wanted)
-        note(f"Wrote {', '.join(grading.REPORTS)} in {out}.")
+        gradebook.write_reports(out.expanduser(), students, scheme)
+        note(f"Wrote {', '.join(gradebook.REPORTS)} in {out}.")
 
 
 @app.command()
 def autograder(
     target: Annotated[Path, Argument(metavar="[FILE.zip]")] = Path("autograder.zip"),
     only: Only = None,
+    points: Points = None,
+    partial: Partial = False,
+    hidden: Hidden = None,
+    seed: Seed = 0,
     minutes: Minutes = 9,
 ) -> None:
     """Build the zip to upload to Gradescope. It carries this package."""
     from minitransformer.course import gradescope
+    from minitransformer.course.scheme import Scheme
 
-    wanted = gradescope.build_autograder(target.expanduser(), only, minutes)
-    print(f"Wrote {target}. Set the assignment's autograder points to {len(wanted)}.")
+    scheme = Scheme.of(only, points, partial, hidden, seed)
+    gradescope.build_autograder(target.expanduser(), scheme, minutes)
+    print(f"Wrote {target}. Set the assignment's autograder points to {scheme.total}.")

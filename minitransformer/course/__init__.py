@@ -12,6 +12,7 @@ from minitransformer.course.notebook import (
     reset,
     solution,
     status,
+    update,
 )
 
 __all__ = [
@@ -26,4 +27,5 @@ __all__ = [
     "reset",
     "solution",
     "status",
+    "update",
 ]

@@ -23,9 +23,9 @@ OUT_OF_TIME = "Stopped: the grading had no more time for it. Is there a loop tha
 THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 
-def check_folder(folder: Path, wanted: str | None = None) -> list[Verdict]:
+def check_folder(folder: Path, wanted: str | None = None, *, explain: bool = True) -> list[Verdict]:
     """The verdicts on an exercises folder, from a process that checks nobody else's work."""
-    with Checker() as checker:
+    with Checker(diagnosis_seconds=None if explain else 0) as checker:
         return [checker.check(entry, folder / entry.file) for entry in entries_in(folder, wanted)]
 
 
@@ -46,7 +46,9 @@ class Checker:
         deadline: float | None = None,
         memory: int | None = None,
         seed: int = 0,
+        diagnosis_seconds: float | None = None,
     ) -> None:
+        self.diagnosis_seconds = diagnosis_seconds  # to search for the cause of a failure
         self.seed = seed  # of the checks' random inputs
         self.seconds = seconds  # in place of each exercise's own limit
         self.memory = memory  # the bytes that one answer may take, in place of the usual limit
@@ -61,8 +63,13 @@ class Checker:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def check(self, entry: Entry, path: Path, hidden: Path | None = None) -> Verdict:
-        """The verdict of the exercise's own checks or, given their file, of hidden ones."""
+    def check(
+        self, entry: Entry, path: Path, hidden: Path | None = None, *, explain: bool = True
+    ) -> Verdict:
+        """The verdict of the exercise's own checks or, given their file, of hidden ones.
+
+        Without `explain`, no time goes into searching for the cause of a failure.
+        """
         fields: dict[str, Any]
         if not path.is_file():
             message = f"The file is missing. To get it: minitransformer course reset {entry.id}"
@@ -70,17 +77,22 @@ class Checker:
         elif is_untouched(path, entry.stub):
             fields = {"state": NOT_STARTED}
         else:
-            fields = self.run(entry, path, hidden)
+            fields = self.run(entry, path, hidden, explain=explain and not hidden)
         return Verdict(entry.id, entry.name, file=shown(entry, path), **fields)
 
-    def first_unfinished(self, exercises: Path) -> Entry | None:
-        every = entries_in(exercises)
-        return next((e for e in every if self.check(e, exercises / e.file).state != PASSED), None)
+    def passes(self, entry: Entry, exercises: Path) -> bool:
+        return self.check(entry, exercises / entry.file, explain=False).state == PASSED
 
-    def run(self, entry: Entry, path: Path, hidden: Path | None = None) -> dict[str, Any]:
+    def first_unfinished(self, exercises: Path) -> Entry | None:
+        return next((e for e in entries_in(exercises) if not self.passes(e, exercises)), None)
+
+    def run(
+        self, entry: Entry, path: Path, hidden: Path | None = None, *, explain: bool = False
+    ) -> dict[str, Any]:
         """The fields of a verdict on this file, even if it is the stub."""
         request = {"id": entry.id, "path": str(path.absolute()), "seed": self.seed}
         request["hidden"] = hidden and str(hidden.absolute())
+        request["diagnosis_seconds"] = self.diagnosis_seconds if explain else 0
         return self.ask(request | {"seconds": self.seconds, "memory": self.memory})
 
     def ask(self, request: dict[str, Any]) -> dict[str, Any]:

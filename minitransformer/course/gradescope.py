@@ -9,10 +9,12 @@ from importlib import metadata
 from pathlib import Path
 
 from minitransformer.course.catalog import HERE, Entry
-from minitransformer.course.grading import assignment, verdicts_of
+from minitransformer.course.grading import Mark, marks_of
+from minitransformer.course.scheme import Scheme, rounded
 from minitransformer.course.submissions import find_submissions
-from minitransformer.course.verdict import PASSED, Verdict
-from minitransformer.messages import UserError
+from minitransformer.course.verdict import PASSED
+from minitransformer.course.workspace import write
+from minitransformer.messages import UserError, visible
 
 MINUTES = 9.0  # Gradescope's own default is 10, and a time-out there scores zero
 MEMORY = 400 << 20  # for one answer, of a container's 768 MB
@@ -37,25 +39,33 @@ mkdir -p "$root/results"
 # This result stands only if Python cannot even start.
 echo '{fallback}' > "$root/results/results.json"
 PYTHONPATH="$root/source" "$root/venv/bin/python" -P -m minitransformer course grade \\
-  "$root/submission" --gradescope "$root/results/results.json" --minutes {minutes:g}{only}
+  "$root/submission" --gradescope "$root/results/results.json" --minutes {minutes:g} {options}
 exit 0
 """
 
 
-def test_of(entry: Entry, verdict: Verdict | None) -> dict[str, object]:
-    passed = verdict is not None and verdict.state == PASSED
-    output = str(verdict or "The grading stopped before this exercise.")
-    return {
+def tests_of(entry: Entry, mark: Mark | None, scheme: Scheme) -> list[dict[str, object]]:
+    """An exercise's test. If it has hidden checks, its score is in a second, shown later."""
+    verdict = mark and mark.verdict
+    score = {"score": mark.points if mark else 0, "max_score": scheme.points[entry]}
+    public: dict[str, object] = {
         "name": f"{entry.id} {entry.name}",
         "number": entry.id,
-        "score": int(passed),
-        "max_score": 1,
-        "status": "passed" if passed else "failed",
-        "output": output.encode(errors="backslashreplace").decode(),
+        "status": "passed" if verdict and verdict.state == PASSED else "failed",
+        "output": visible(str(verdict or "The grading stopped before this exercise.")),
         "output_format": "text",  # it quotes what the student's code printed
         "tags": [entry.folder, *([verdict.mistake] if verdict and verdict.mistake else [])],
         "visibility": "visible",
     }
+    if entry not in scheme.hidden:
+        return [public | score]
+    hidden = {
+        "name": f"{entry.id} {entry.name}, with the hidden checks",
+        "status": "passed" if mark and mark.state == PASSED else "failed",
+        "output": (mark and mark.hidden_summary) or "The hidden checks could not be run.",
+        "visibility": "after_published",
+    }
+    return [public | {"score": 0, "max_score": 0}, public | hidden | score]
 
 
 def check_minutes(minutes: float) -> None:
@@ -63,40 +73,35 @@ def check_minutes(minutes: float) -> None:
         raise UserError(f"--minutes {minutes:g}: it must be above 0, and at most a day.")
 
 
-def write_results(folder: Path, target: Path, only: str | None, minutes: float = MINUTES) -> str:
+def write_results(folder: Path, target: Path, scheme: Scheme, minutes: float = MINUTES) -> str:
     """Grade one submission. The file is whole at every moment, whatever ends this process."""
     began = time.monotonic()
-    wanted: list[Entry] = []
-    verdicts: dict[Entry, Verdict] = {}
-
-    def score() -> int:
-        return sum(verdict.state == PASSED for verdict in verdicts.values())
+    marks: dict[Entry, Mark] = {}
 
     def save(output: str) -> None:
         results = {
-            "score": score(),
+            "score": rounded(sum(mark.points for mark in marks.values())),
             "execution_time": round(time.monotonic() - began),
-            "output": output,
+            "output": visible(output),
             "output_format": "text",
-            "tests": [test_of(entry, verdicts.get(entry)) for entry in wanted],
+            "tests": [test for e in scheme.points for test in tests_of(e, marks.get(e), scheme)],
         }
-        draft = target.with_name(f".{target.name}.part")
-        draft.write_text(json.dumps(results, indent=1), encoding="utf-8")
-        draft.replace(target)
+        write(target, json.dumps(results, indent=1).encode())
 
-    target.parent.mkdir(parents=True, exist_ok=True)
     try:
         check_minutes(minutes)
-        wanted += assignment(only)
         save(UNFINISHED)
-        (submission,) = find_submissions(folder, wanted, one=True)
-        for entry, verdict in verdicts_of(submission, wanted, began + 60 * minutes, MEMORY):
-            verdicts[entry] = verdict
+        (submission,) = find_submissions(folder, list(scheme.points), one=True)
+        for mark in marks_of(submission, scheme, began + 60 * minutes, MEMORY):
+            marks[mark.entry] = mark
             save(UNFINISHED)
     except Exception as error:
         save(f"{UNFINISHED}\n{type(error).__name__}: {error}")
         raise
-    summary = "\n".join([f"{score()} of {len(wanted)} exercises passed.", *submission.notes])
+    passed = sum(mark.verdict.state == PASSED for mark in marks.values())
+    tally = f"{passed} of {len(scheme.points)} exercises passed"
+    tally += " the public checks. There are hidden ones too." if scheme.hidden else "."
+    summary = "\n".join([tally, *submission.notes])
     save(summary)
     return summary
 
@@ -108,18 +113,27 @@ def requirements() -> str:
     return "".join(f"{name}=={metadata.version(name)}\n" for name in names)
 
 
-def build_autograder(target: Path, only: str | None, minutes: float = MINUTES) -> list[Entry]:
-    """A zip with the two scripts and this very package. Returns the exercises that it grades."""
+def options_of(scheme: Scheme) -> str:
+    """The scheme as options of `course grade`, for run_autograder."""
+    options = [f"--only {','.join(entry.id for entry in scheme.points)}", f"--seed {scheme.seed}"]
+    options += [f"--points {','.join(f'{e.id}={n}' for e, n in scheme.points.items())}"]
+    options += ["--partial"] if scheme.partial else []
+    options += ['--hidden "$root/source/hidden"'] if scheme.hidden else []
+    return " ".join(options)
+
+
+def build_autograder(target: Path, scheme: Scheme, minutes: float = MINUTES) -> None:
+    """A zip with the two scripts, the hidden checks and this very package."""
     check_minutes(minutes)
-    wanted = assignment(only)
     if target.exists():
         raise UserError(f"{target} exists. Choose another name, or delete it.")
+    scheme.verify()
     texts = {
         "setup.sh": SETUP.format(python="{}.{}".format(*sys.version_info)),
         "run_autograder": RUN.format(
             fallback=json.dumps({"score": 0, "output": UNFINISHED}),
             minutes=minutes,
-            only=f" --only {','.join(entry.id for entry in wanted)}" if only else "",
+            options=options_of(scheme),
         ),
         "requirements.txt": requirements(),
     }
@@ -132,7 +146,8 @@ def build_autograder(target: Path, only: str | None, minutes: float = MINUTES) -
             info.create_system = 3  # Unix, even if built on Windows, or the mode would be ignored
             info.external_attr = (0o100755 if text.startswith("#!") else 0o100644) << 16
             zipped.writestr(info, text)
+        for entry, path in scheme.hidden.items():
+            zipped.write(path, f"hidden/{entry.name}.py")
         for path in files:
-            if path.suffix not in (".pyc", ".ipynb"):
+            if path.suffix not in (".pyc", ".ipynb") and not path.is_relative_to(HERE / "docs"):
                 zipped.write(path, path.relative_to(package.parent).as_posix())
-    return wanted

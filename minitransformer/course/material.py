@@ -62,12 +62,15 @@ def relinked(name: str, content: bytes, present: Collection[str]) -> bytes:
         return without_dead_links(content.decode(), name, present).encode()
     if not name.endswith(".ipynb"):
         return content
-    notebook = json.loads(content)
+    notebook, changed = json.loads(content), False
     for cell in notebook["cells"]:
-        if cell["cell_type"] == "markdown":
-            text = without_dead_links("".join(cell["source"]), name, present)
-            cell["source"] = text.splitlines(keepends=True)
-    return as_json(notebook)
+        old = "".join(cell["source"])
+        if (
+            cell["cell_type"] == "markdown"
+            and (new := without_dead_links(old, name, present)) != old
+        ):
+            cell["source"], changed = new.splitlines(keepends=True), True
+    return as_json(notebook) if changed else content
 
 
 def as_json(value: Any) -> bytes:

@@ -12,7 +12,7 @@ from typing import Any
 
 from minitransformer.course import answers, catalog, reports, workspace
 from minitransformer.course.checker import Checker
-from minitransformer.course.verdict import FAILED, NOT_STARTED, PASSED, Verdict
+from minitransformer.course.verdict import FAILED, NOT_STARTED, Verdict
 from minitransformer.messages import UserError
 from minitransformer.pieces import Table
 
@@ -43,16 +43,17 @@ def shell() -> Any:
     return sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
 
 
-def verdicts(wanted: str | int | None) -> list[Verdict]:
+def verdicts(wanted: str | int | None, *, explain: bool = True) -> list[Verdict]:
     exercises = folder()
-    return [checker().check(e, exercises / e.file) for e in workspace.entries_in(exercises, wanted)]
+    chosen = workspace.entries_in(exercises, wanted)
+    return [checker().check(entry, exercises / entry.file, explain=explain) for entry in chosen]
 
 
 def worded(verdict: Verdict) -> str:
-    text = reports.for_a_cell(str(verdict))
+    advice = f'More help: course.hint("{verdict.id}")'
     if verdict.state == NOT_STARTED and on_colab():
-        text += f'\nTo write your answer in a cell: course.edit("{verdict.id}")'
-    return text
+        advice = f'To write your answer in a cell: course.edit("{verdict.id}")'
+    return reports.for_a_cell(verdict.text(advice))
 
 
 def begin() -> None:
@@ -95,15 +96,14 @@ def check(wanted: str | int | None = None) -> None:
 
 def passed(exercise: str) -> bool:
     """Whether your file for an exercise passes, as it is now saved. Prints nothing."""
-    entry = catalog.find(exercise)
-    return checker().check(entry, folder() / entry.file).state == PASSED
+    return checker().passes(catalog.find(exercise), folder())
 
 
 def status(chapter: str | int | None = None) -> None:
     """A line for each exercise of a chapter or, without one, for each chapter."""
     with printing_errors():
         table = reports.progress_table if chapter is None else reports.status_table
-        print(table(verdicts(chapter)))
+        print(table(verdicts(chapter, explain=False)))
 
 
 def hint(exercise: str | None = None, level: int | None = None) -> None:
@@ -157,11 +157,19 @@ def save_cell(line: str, cell: str) -> None:
         check(entry.id)
 
 
+def update(release: str | Path | None = None) -> None:
+    """Bring in new or mended material, from a release or the package. No work is lost."""
+    from minitransformer.course import updating
+
+    with printing_errors():
+        print(updating.update(folder(), workspace.locate(Path(release)) if release else None))
+
+
 def load(exercise: str) -> SimpleNamespace:
     """What your file for an exercise defines, as it is now saved, whether or not it passes."""
     entry = catalog.find(exercise)
     path = folder() / entry.file
-    verdict = checker().check(entry, path)
+    verdict = checker().check(entry, path, explain=False)
     if not path.is_file() or (verdict.state == FAILED and not verdict.usable):
         print(f"Your file cannot be run here, so this is the original.\n{worded(verdict)}")
         path = entry.stub

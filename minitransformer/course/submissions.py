@@ -51,6 +51,7 @@ class Submission:
     name: str
     answers: dict[Entry, bytes] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    other_answers: dict[Entry, bytes] = field(default_factory=dict)  # which the first may import
 
 
 def printable(name: str) -> str:
@@ -58,9 +59,12 @@ def printable(name: str) -> str:
 
 
 def is_clutter(parts: Parts) -> bool:
-    """Hidden files, environments, and the library itself when a whole checkout is handed in."""
+    """Hidden files, environments, an update's backups, and the library in a whole checkout."""
     return any(
-        part.startswith(".") or part in CLUTTER or (above == "minitransformer" and part in LIBRARY)
+        part.startswith(".")
+        or part in CLUTTER
+        or (above == "updates" and part.isdigit())
+        or (above == "minitransformer" and part in LIBRARY)
         for above, part in zip(("", *parts), parts, strict=False)
     )
 
@@ -205,7 +209,7 @@ def submission(name: str, items: list[Item], wanted: list[Entry]) -> Submission:
     result = Submission(printable(name))
     result.notes += [f"{item.path} {item.problem}." for item in items if item.problem]
     found = candidates(items)
-    for entry in filter(found.__contains__, wanted):
+    for entry in sorted(found):
         # Work before an untouched stub, then the best evidence, then the shallowest.
         options = sorted(
             (is_stub(item.source, entry.stub), rank, len(item.parts), item.path, item.source)
@@ -213,6 +217,9 @@ def submission(name: str, items: list[Item], wanted: list[Entry]) -> Submission:
             if item.source is not None
         )
         _, rank, _, path, source = options[0]
+        if entry not in wanted:
+            result.other_answers[entry] = source
+            continue
         result.answers[entry] = source
         if rivals := [o[3] for o in options if not o[0] and o[4] != source]:
             result.notes.append(f"{entry.id}: graded {path}, and not {', '.join(rivals)}.")

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from minitransformer.course.catalog import find
+from minitransformer.course.hidden import with_hidden_checks
 from minitransformer.course.judge import judge
 from minitransformer.course.verdict import FAILED
 
@@ -68,6 +69,8 @@ def serve() -> None:
         done, printed = threading.Event(), Tail()
         try:
             exercise = find(request["id"]).load()
+            if request.get("hidden"):
+                exercise = with_hidden_checks(exercise, Path(request["hidden"]))
             seconds = request["seconds"] or exercise.seconds
             send(replies, {"wait": seconds * PATIENCE + 30})
             arguments = (replies, request["path"], seconds, request.get("memory") or MEMORY, done)

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -15,8 +16,10 @@ from typer.testing import CliRunner
 
 from minitransformer import UserError
 from minitransformer.cli import app
-from minitransformer.course import gradescope, grading
-from minitransformer.course.catalog import find
+from minitransformer.course import gradebook, gradescope, grading
+from minitransformer.course.catalog import assignment, find
+from minitransformer.course.copying import is_short, matches_solution
+from minitransformer.course.scheme import Scheme
 from minitransformer.course.solutions import solution_source
 from minitransformer.course.submissions import find_submissions
 
@@ -107,9 +110,9 @@ def test_a_student_is_told_from_a_class(tmp_path, files, names):
 
 
 def test_a_working_copy_is_one_student_with_nothing_to_remark(copy):
-    (student,) = find_submissions(copy.parent, grading.assignment(None))
+    (student,) = find_submissions(copy.parent, assignment(None))
     assert student.notes == []
-    assert student.answers == {e: e.stub.read_bytes() for e in grading.assignment(None)}
+    assert student.answers == {e: e.stub.read_bytes() for e in assignment(None)}
 
 
 def test_a_choice_between_versions_is_reported(tmp_path):
@@ -151,31 +154,32 @@ def test_a_class_is_marked(tmp_path):
 
 def test_names_stay_text():
     for name in ["=A1", "+1", "-x", "@a", "\t=1", "0012", "1e5", "3-4", "TRUE", "Mar 1", "april2"]:
-        assert grading.as_text(name) == f"'{name}"
+        assert gradebook.as_text(name) == f"'{name}"
     for name in ["Mark", "May Li", "Åsa", "李雷", "truex", ""]:
-        assert grading.as_text(name) == name
+        assert gradebook.as_text(name) == name
 
 
 def test_an_assignment_is_chapters_exercises_and_ranges():
-    assert [e.id for e in grading.assignment("6.4, 6.1-6.2")] == ["6.1", "6.2", "6.4"]
-    assert grading.assignment("6-6") == grading.assignment("6")
+    assert [e.id for e in assignment("6.4, 6.1-6.2")] == ["6.1", "6.2", "6.4"]
+    assert assignment("6-6") == assignment("6")
     for bad in ("6.4-6.1", "99", ""):
         with pytest.raises(UserError):
-            grading.assignment(bad)
+            assignment(bad)
 
 
 def test_endless_loops_leave_time_for_the_answers_after_them(tmp_path):
     sleeping = "import time\nwhile True: time.sleep(1)"
     files = {"attention.py": sleeping, "score_variance.py": sleeping, "masks.py": RIGHT_MASKS}
-    (student,) = find_submissions(write(tmp_path, files), grading.assignment("6"))
-    turns = grading.verdicts_of(student, [ATTENTION, find("6.2"), MASKS], deadline=0)
-    assert {verdict.message for _, verdict in turns} == {grading.OUT_OF_TIME}
+    (student,) = find_submissions(write(tmp_path, files), assignment("6"))
+    turns = grading.marks_of(student, Scheme.of("6.1,6.2,6.4"), deadline=0)
+    assert {mark.verdict.message for mark in turns} == {grading.OUT_OF_TIME}
 
     # A clock that leaves three seconds to share out, however slow this machine is.
     now = grading.time.monotonic()
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(grading, "time", type("Clock", (), {"monotonic": lambda: now + 997}))
-        turns = list(grading.verdicts_of(student, [ATTENTION, MASKS], deadline=now + 1000))
+        turns = grading.marks_of(student, Scheme.of("6.1,6.4"), deadline=now + 1000)
+        turns = [(mark.entry, mark.verdict) for mark in turns]
     assert [entry for entry, _ in turns[:3]] == [ATTENTION, MASKS, ATTENTION]
     assert dict(turns)[ATTENTION].message == grading.OUT_OF_TIME
     assert dict(turns)[MASKS].state == "passed"
@@ -183,19 +187,19 @@ def test_endless_loops_leave_time_for_the_answers_after_them(tmp_path):
 
 def test_a_result_is_written_even_after_a_crash(tmp_path, monkeypatch):
     def crashing(*arguments):
-        yield next(grading.verdicts_of(*arguments))
+        yield next(grading.marks_of(*arguments))
         assert json.loads(target.read_bytes())["score"] == 1  # as a kill would leave it
         raise RuntimeError("no more")
 
     target = tmp_path / "results" / "results.json"
     with pytest.raises(UserError):
-        gradescope.write_results(tmp_path / "absent", target, "6.1")
+        gradescope.write_results(tmp_path / "absent", target, Scheme.of("6.1"))
     assert "does not exist" in json.loads(target.read_bytes())["output"]
 
-    monkeypatch.setattr(gradescope, "verdicts_of", crashing)
+    monkeypatch.setattr(gradescope, "marks_of", crashing)
     write(tmp_path / "in", {"attention.py": RIGHT, "masks.py": RIGHT_MASKS})
     with pytest.raises(RuntimeError):
-        gradescope.write_results(tmp_path / "in", target, "6.1,6.4")
+        gradescope.write_results(tmp_path / "in", target, Scheme.of("6.1,6.4"))
     results = json.loads(target.read_bytes())
     assert [test["status"] for test in results["tests"]] == ["passed", "failed"]
     assert "no more" in results["output"]
@@ -230,3 +234,94 @@ def test_the_autograder_runs_on_the_package_that_it_carries(tmp_path):
         ("6.4", 0, 1, "failed"),
     ]
     assert str(root / "source" / "minitransformer") in found["tests"][0]["output"]
+
+
+def test_points_are_set_by_chapter_and_exercise():
+    scheme = Scheme.of("0,6.1-6.2", "6=2, 6.2=0.5")
+    assert (list(scheme.points.values()), scheme.total) == ([1, 1, 2, 0.5], 4.5)
+    for bad in ("6", "6=two", "6=-1", "6=nan", "6=1,5", "7=2", "=2", "6=1;6.1=2"):
+        with pytest.raises(UserError):
+            Scheme.of("6", bad)
+
+
+def test_no_credit_is_given_for_what_the_stub_already_passes(tmp_path, checker):
+    entry = next(e for e in assignment("12") if checker.run(e, e.stub).get("checks_passed", 0) > 0)
+    write(tmp_path, {entry.file: entry.stub.read_bytes() + b"\nunused = 1\n"})
+    (student,) = find_submissions(tmp_path, [entry])
+    (mark,) = grading.grade(student, Scheme.of(entry.id, partial=True)).marks
+    assert mark.verdict.checks_passed > 0
+    assert mark.points == 0
+
+
+@pytest.mark.parametrize(
+    ("files", "words"),
+    [
+        ({"atention.py": ""}, "named for no exercise"),
+        ({"masks.py": "def test_a(): pass"}, "no checks for this assignment"),
+        ({"attention.py": "def check_a(): pass"}, "starts with test_"),
+        ({"6.1.py": "def test_a(attention): pass"}, "can take scaled_dot_product_attention, rng"),
+        ({"attention.py": "def test_a(:"}, "SyntaxError"),
+        ({"test_attention.py": "def test_a(): assert False"}, "fails the course's own solution"),
+    ],
+)
+def test_faulty_hidden_checks_are_refused_before_grading(tmp_path, files, words):
+    with pytest.raises(UserError, match=words):
+        Scheme.of("6.1", hidden=write(tmp_path, files)).verify()
+
+
+def test_a_fresh_seed_fails_an_answer_that_memorised_the_public_inputs(tmp_path, hand_in):
+    log = tmp_path / "seen"
+    right = "amounts / amounts.sum(axis=1, keepdims=True)"
+    recording = (
+        "def row_shares(amounts):\n"
+        f"    with open({str(log)!r}, 'a') as log: print(amounts.tobytes().hex(), file=log)\n"
+        f"    return {right}\n"
+    )
+    assert hand_in("0.1", recording).state == "passed"
+    seen = set(log.read_text().split())
+    memorised = (
+        f"def row_shares(amounts):\n    return {right} * (amounts.tobytes().hex() in {seen})"
+    )
+    (student,) = find_submissions(
+        write(tmp_path / "in", {"row_shares.py": memorised}), [find("0.1")]
+    )
+    assert [grading.grade(student, Scheme.of("0.1", seed=seed)).score for seed in (0, 7)] == [1, 0]
+
+
+def test_an_answer_may_import_one_from_an_earlier_assignment(tmp_path):
+    files = {
+        "00_tour/row_shares.py": "def row_shares(amounts): return 1",
+        ATTENTION.file: f"from row_shares import row_shares\n{RIGHT}",
+    }
+    (student,) = find_submissions(write(tmp_path, files), [ATTENTION])
+    assert grading.grade(student, Scheme.of("6.1")).score == 1
+
+
+def test_a_copy_is_recognised_through_a_disguise():
+    disguised = re.sub(r"\bscores\b", "s", RIGHT).replace("attention_weights", "helper")
+    disguised = re.sub(r'""".*?"""', "# all my own work", disguised, flags=re.DOTALL)
+    disguised = disguised.replace(": Tensor", "").replace("\n", "\r\n") + "\nprint('done')"
+    assert matches_solution(ATTENTION, disguised.encode("utf-8-sig"))
+    for other in (UNSCALED, RIGHT.replace("math.sqrt", "math.log"), STUB, BORROWED, "def (:", ""):
+        assert not matches_solution(ATTENTION, other.encode())
+    assert is_short(find("0.1"))
+    assert not is_short(find("6.5"))
+
+
+def test_each_student_gets_a_file_in_which_escape_sequences_are_text(tmp_path):
+    noisy = UNSCALED + "\nprint('\\x1b[2J\\x9b\\u202e')"
+    names = ["ann", "ANN", "nul", "a:b*"]
+    files = {f"{name}/attention.py": noisy if name == "ann" else STUB for name in names}
+    run(
+        "grade",
+        write(tmp_path, {"c.zip": zipped(files)}) / "c.zip",
+        "--only=6.1",
+        "--out",
+        tmp_path,
+    )
+    letters = {p.name: p.read_text(encoding="utf-8-sig") for p in tmp_path.glob("feedback/*")}
+    assert set(letters) == {"ann.txt", "ANN (2).txt", "nul_.txt", "a_b_.txt"}
+    for text in (letters["ann.txt"], (tmp_path / "feedback.txt").read_text(encoding="utf-8")):
+        assert "<U+001B>[2J<U+009B><U+202E>" in text
+        assert "\x1b" not in text
+    assert "printed" not in letters["ANN (2).txt"]

@@ -1,0 +1,128 @@
+"""What grading writes: tables for the instructor, and feedback for each student."""
+
+import csv
+import io
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import chain, count
+from pathlib import Path
+
+from minitransformer.course.copying import is_short, matches_solution
+from minitransformer.course.grading import Graded, Mark
+from minitransformer.course.scheme import Scheme
+from minitransformer.course.verdict import FAILED, NOT_STARTED, PASSED
+from minitransformer.messages import UserError, visible
+
+REPORTS = ("marks.csv", "mistakes.csv", "feedback.txt", "feedback/")
+MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+NOT_TEXT = re.compile(rf"[\W\d]|(true|false)$|({MONTH})[a-z]*[\W\d]+$", re.IGNORECASE)
+WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)$", re.IGNORECASE)
+
+
+def as_text(cell: str) -> str:
+    """A leading apostrophe, where a spreadsheet would see a formula, a number or a date."""
+    return f"'{cell}" if NOT_TEXT.match(cell) else cell
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str | float]]) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+    writer.writerow(header)
+    for row in rows:
+        writer.writerow(as_text(visible(c)) if isinstance(c, str) else c for c in row)
+    return text.getvalue()
+
+
+def marks_row(graded: Graded, scheme: Scheme) -> dict[str, str | float]:
+    verdicts, answers = [mark.verdict for mark in graded.marks], graded.submission.answers
+    borrowed = [(m.hidden or m.verdict) for m in graded.marks]
+    copied = [e for e in answers if matches_solution(e, answers[e])]
+    return {
+        "student": graded.submission.name,
+        "score": graded.score,
+        "out of": scheme.total,
+        "failed": graded.count(FAILED),
+        "not started": graded.count(NOT_STARTED),
+        **{f"{mark.entry.id} {mark.entry.name}": mark.points for mark in graded.marks},
+        "mistakes": ", ".join(f"{v.mistake} ({v.id})" for v in verdicts if v.mistake),
+        "notes": " ".join(graded.submission.notes),
+        "diagnoses": " ".join(f"In {v.id}: {v.diagnosis}" for v in verdicts if v.diagnosis),
+        "borrowed": ", ".join(f"{v.borrowed} ({v.id})" for v in borrowed if v.borrowed),
+        "matches solution": ", ".join(
+            f"{e.name} ({e.id}{', short' * is_short(e)})" for e in copied
+        ),
+    }
+
+
+def marks_table(students: Sequence[Graded], scheme: Scheme) -> str:
+    rows = [marks_row(graded, scheme) for graded in students]
+    return table(list(rows[0]), (list(row.values()) for row in rows))
+
+
+def mistake_counts(students: Sequence[Graded]) -> list[tuple[str, int, int, str]]:
+    """(mistake, students, answers, where), the most widespread first."""
+    made = defaultdict(list)
+    for student, graded in enumerate(students):
+        for mark in graded.marks:
+            if mark.state == FAILED:
+                unnamed = "hidden checks only" if mark.verdict.state == PASSED else "unnamed"
+                made[mark.verdict.mistake or unnamed].append((student, mark.entry))
+    counts = []
+    for name, cases in made.items():
+        where = ", ".join(f"{e.name} ({e.id})" for e in sorted({entry for _, entry in cases}))
+        counts.append((name, len({student for student, _ in cases}), len(cases), where))
+    return sorted(counts, key=lambda row: (-row[1], -row[2], row[0]))
+
+
+def mistakes_table(students: Sequence[Graded]) -> str:
+    return table(["mistake", "students", "answers", "exercises"], mistake_counts(students))
+
+
+def comment(mark: Mark, scheme: Scheme) -> str:
+    said = mark.verdict.text() if mark.verdict.state == FAILED else mark.verdict.headline
+    points = f"Points: {mark.points} of {scheme.points[mark.entry]}"
+    return "\n".join(filter(None, [said, mark.hidden_summary, points]))
+
+
+def feedback(graded: Graded, scheme: Scheme) -> str:
+    heading = [f"== {graded.submission.name}: {graded.score} of {scheme.total}"]
+    heading += graded.submission.notes
+    if scheme.seed:
+        heading.append("The checks drew other random inputs than they do on your computer.")
+    parts = ["\n".join(heading), *(comment(mark, scheme) for mark in graded.marks)]
+    return visible("\n\n".join(parts)) + "\n"
+
+
+def file_names(students: Sequence[Graded]) -> list[str]:
+    """A name for each that any system allows, and that is unique even where case is ignored."""
+    names: dict[str, str] = {}
+    for graded in students:
+        stem = re.sub(r'[<>:"/\\|?*.]', "_", graded.submission.name)[:60].strip() or "_"
+        stem += "_" if WINDOWS_DEVICE.match(stem) else ""
+        options = chain([stem], (f"{stem} ({n})" for n in count(2)))
+        name = next(option for option in options if option.casefold() not in names)
+        names[name.casefold()] = f"{name}.txt"
+    return list(names.values())
+
+
+def make_room(folder: Path) -> None:
+    """Before the grading, so that it is not done in vain. Marks may have been edited by hand."""
+    for name in REPORTS:
+        if (folder / name).exists():
+            raise UserError(f"{folder / name} exists. Choose another --out, or delete it.")
+    folder.mkdir(parents=True, exist_ok=True)
+
+
+def write_reports(folder: Path, students: Sequence[Graded], scheme: Scheme) -> None:
+    letters = [feedback(graded, scheme) for graded in students]
+    texts = {
+        "marks.csv": marks_table(students, scheme),
+        "mistakes.csv": mistakes_table(students),
+        "feedback.txt": "\n".join(letters),
+    }
+    texts |= {f"feedback/{n}": text for n, text in zip(file_names(students), letters, strict=True)}
+    (folder / "feedback").mkdir()
+    for name, text in texts.items():
+        # Excel takes a CSV for UTF-8 only if it has the byte-order mark.
+        (folder / name).write_text(text, encoding="utf-8-sig")

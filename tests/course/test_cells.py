@@ -1,0 +1,80 @@
+"""The course from a notebook's cells, here and on a stand-in for Colab."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from minitransformer import course
+from minitransformer.course import lab, workspace
+from minitransformer.course.catalog import find, select
+from minitransformer.course.solutions import solution_source
+
+RIGHT = solution_source(find("0.1").load())
+FAKE_COLAB = """
+import sys, types
+mounted, installed = [], []
+sys.modules["google"] = types.ModuleType("google")
+sys.modules["google.colab"] = types.ModuleType("google.colab")
+sys.modules["google.colab"].drive = types.SimpleNamespace(mount=mounted.append)
+get_ipython().register_magic_function(lambda line: installed.append(line), "line", "pip")
+"""
+
+
+def setup_cell(path):
+    cells = json.loads(path.read_bytes())["cells"]
+    return "".join(next(cell for cell in cells if cell["cell_type"] == "code")["source"])
+
+
+def outputs_of(cells, folder):
+    nbclient = pytest.importorskip("nbclient")
+    pytest.importorskip("ipykernel")
+    from nbformat import v4
+
+    notebook = v4.new_notebook(cells=list(map(v4.new_code_cell, cells)))
+    nbclient.NotebookClient(notebook, resources={"metadata": {"path": str(folder)}}).execute()
+    assert all(o.get("name") == "stdout" for cell in notebook.cells for o in cell.outputs)
+    return ["".join(output.text for output in cell.outputs) for cell in notebook.cells]
+
+
+def test_check_hint_and_progress_need_no_argument(copy, capsys):
+    course.check()
+    assert capsys.readouterr().out.startswith("0.1 row_shares: not started")
+    (copy / find("0.1").file).write_text(RIGHT)
+    (copy / find("6.1").file).write_text("oops(")
+    (copy / find("6.2").file).unlink()
+    for call in (course.check, course.status, course.hint):
+        call()
+    course.hint("6.1", 3)
+    course.check("6.2")
+    course.check("nothing")
+    said = capsys.readouterr().out
+    assert "minitransformer course" not in said
+    for words in [
+        *["0.1 row_shares: passed", "6.1 attention: failed", "Next: 0.2", "0.2 most_read\nHint 1"],
+        *["1 of  2 passed\n", "passed; failed: 6.1\n"],
+        *['course.hint("6.1")', 'course.solution("6.1")', 'course.reset("6.2")', "course.status()"],
+    ]:
+        assert words in said
+    assert (course.passed("0.1"), course.passed("6.1")) == (True, False)
+
+
+def test_every_chapter_has_the_same_first_cell():
+    assert len({setup_cell(path) for path in workspace.chapters_folder().glob("*.ipynb")}) == 1
+
+
+def test_a_path_is_found_from_the_chapters_folder(copy, monkeypatch):
+    monkeypatch.chdir(copy.parent / "chapters")
+    assert workspace.locate(Path("exercises")) == copy
+    assert workspace.locate(Path("absent")) == Path("absent")
+    Path("exercises").mkdir()
+    assert workspace.locate(Path("exercises")) == Path("exercises")
+
+
+def test_lab_opens_the_first_unfinished_chapter(copy):
+    assert lab.notebook_to_open(copy, None) == "chapters/00_tour.ipynb"
+    for entry in select(0):
+        (copy / entry.file).write_text(solution_source(entry.load()), encoding="utf-8")
+    (copy.parent / "chapters/01_derivatives-Copy1.ipynb").touch()
+    assert lab.notebook_to_open(copy, None) == "chapters/01_derivatives.ipynb"
+    assert lab.notebook_to_open(copy, 6) == "chapters/06_attention.ipynb"
