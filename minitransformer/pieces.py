@@ -1,23 +1,33 @@
 """Replaceable pieces: one model, whoever's code computes it.
 
-The model calls functions marked @piece, whose body is the readable reference. One table says
-what stands in for a piece: a tuned kernel, or a learner's own version.
+The model calls functions marked @piece, whose body is the readable reference. A table of
+overrides says what runs in a piece's place: a tuned kernel, or a user's own version.
 """
 
+import difflib
 import functools
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from types import MappingProxyType
 from typing import Any, TypeAlias, TypeVar, cast
+
+from minitransformer.messages import UserError
 
 Function: TypeAlias = Callable[..., Any]
 Table: TypeAlias = Mapping[str, Function]
 F = TypeVar("F", bound=Function)
 
 REFERENCES: dict[str, Function] = {}
+# The pieces outside the model, whose modules a program may not have imported yet.
+SEARCH = {"start_decoding", "extend_cache", "reorder_cache", "greedy_search", "beam_search"}
+SEARCH |= {"best_continuations", "length_penalty", "can_still_win"}
+TRAINER = {"build", "token_batches", "accumulate_gradients", "learning_rate", "clip_norm"}
+TRAINER |= {"adam_update", "average_weights"}
+
 _table: ContextVar[Table] = ContextVar("table", default=MappingProxyType({}))
+_covered_by: dict[Function, frozenset[str]] = {}  # for each kernel's function
 
 
 def piece(reference: F) -> F:
@@ -32,9 +42,35 @@ def piece(reference: F) -> F:
     return cast(F, dispatch)
 
 
+def piece_named(name: str) -> Callable[[F], F]:
+    """Make a method replaceable, by a function that takes the object as its first argument."""
+
+    def register(method: F) -> F:
+        method.__name__ = name
+        return piece(method)
+
+    return register
+
+
+def using(table: Table) -> AbstractContextManager[None]:
+    """Within this block, each function of the table runs in place of the piece that it names.
+
+    Nested blocks add up, and the inner one wins. A kernel never displaces or bypasses your code.
+    """
+    check_names(table)
+    outer = stand_ins()
+    own = own_pieces(outer) | own_pieces(table)
+    tuned = {
+        name: function
+        for name, function in {**outer, **table}.items()
+        if name not in own and _covered_by[function].isdisjoint(own)
+    }
+    return only(tuned | own)
+
+
 @contextmanager
-def using(table: Table) -> Iterator[None]:
-    """Within this block, the functions of the table stand in for the pieces they name."""
+def only(table: Table) -> Iterator[None]:
+    """Within this block, exactly these overrides are in force. only({}) runs the references."""
     token = _table.set(table)
     try:
         yield
@@ -43,21 +79,44 @@ def using(table: Table) -> Iterator[None]:
 
 
 def stand_ins() -> Table:
-    """The table now in force."""
+    """The overrides now in force."""
     return _table.get()
+
+
+def own_pieces(table: Table) -> dict[str, Function]:
+    """The overrides that are a user's, and not kernels."""
+    return {name: function for name, function in table.items() if function not in _covered_by}
+
+
+def names() -> set[str]:
+    """The name of every piece."""
+    import minitransformer.nn  # noqa: F401  (which defines the model's)
+
+    return REFERENCES.keys() | SEARCH | TRAINER
+
+
+def check_names(table: Table) -> None:
+    """A misspelt piece would never be called, and ours would run in its place."""
+    for name in table:
+        if name not in REFERENCES and name not in names():
+            [nearest] = difflib.get_close_matches(str(name).lower(), names(), n=1, cutoff=0)
+            raise UserError(f"There is no piece {name!r}. Did you mean {nearest!r}?")
 
 
 @dataclass(frozen=True)
 class Kernel:
-    """A tuned stand-in for one piece, which also does the work of the pieces it covers."""
+    """A tuned version of one piece, which also does the work of the pieces that it covers."""
 
     replaces: str
     function: Function
     covers: frozenset[str] = frozenset()
 
+    def __post_init__(self) -> None:
+        _covered_by[self.function] = self.covers
+
 
 def choose(kernels: Iterable[Kernel], own: Table) -> Table:
-    """A table of the learner's own pieces, and of each kernel that would bypass none of them."""
+    """A table of the user's own pieces, and of each kernel that would bypass none of them."""
     tuned = {
         kernel.replaces: kernel.function for kernel in kernels if kernel.covers.isdisjoint(own)
     }

@@ -21,6 +21,16 @@ def reduce_sum(x: Array, *, axis: Axis = None, keepdims: bool = False) -> tuple[
     return x.sum(axis=axis, keepdims=keepdims), backward
 
 
+def reduce_max(x: Array, *, axis: Axis = None, keepdims: bool = False) -> tuple[Array, Backward]:
+    largest = x.max(axis=axis, keepdims=True)
+
+    def backward(dy: Array) -> tuple[Array]:
+        winners = (x == largest).astype(x.dtype)
+        return (winners * dy.reshape(largest.shape) / winners.sum(axis=axis, keepdims=True),)
+
+    return largest if keepdims else largest.squeeze(axis), backward
+
+
 @piece
 def reshape(x: Array, *, shape: tuple[int, ...]) -> tuple[Array, Backward]:
     original = x.shape

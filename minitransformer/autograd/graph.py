@@ -1,4 +1,4 @@
-"""The graph that a forward pass leaves behind, and the walk back through it.
+"""The computation graph that a forward pass records, and backpropagation through it.
 
 Nodes refer to their parents and never to tensors, so the graph has no cycle and keeps alive
 only the arrays that a backward function needs, until that function has run.
@@ -41,7 +41,7 @@ class Node:
             self.grad += gradient  # a leaf owns its buffer
 
     def pass_back(self) -> list[tuple["Node", Array]]:
-        """Turn this node's gradient into its parents' shares, and let go of what that took."""
+        """Compute the gradient for each parent, and free what the backward function kept."""
         if not self.parents:
             return []
         if self.backward is None:
@@ -100,7 +100,7 @@ def topological_order(root: Node) -> list[Node]:
 def backpropagate(root: Node, gradient: Array) -> None:
     """The chain rule: carry root's gradient back to every leaf.
 
-    In reverse topological order, a node has heard from all its users before it speaks.
+    In reverse topological order, a node's gradient is complete before it is passed on.
     """
     root.receive(gradient)
     for node in reversed(topological_order(root)):

@@ -6,9 +6,11 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from minitransformer.autograd import arithmetic, axes
 from minitransformer.autograd.graph import Backward, GradientError, Node, backpropagate
-from minitransformer.backend import Array, array_module
+from minitransformer.backend import Array, array_module, to_host
 
 # Arrays in, (output, backward) out. Keyword-only arguments are constants.
 Rule: TypeAlias = Callable[..., tuple[Array, Backward]]
@@ -77,6 +79,20 @@ class Tensor:
         return self.data.dtype
 
     @property
+    def ndim(self) -> int:
+        return self.data.ndim
+
+    @property
+    def requires_grad(self) -> bool:
+        """Whether a gradient flows to this tensor. Set a weight's to False to freeze it."""
+        return self.node is not None
+
+    @requires_grad.setter
+    def requires_grad(self, wanted: bool) -> None:
+        if wanted != self.requires_grad:
+            self.node = Tensor(self.data, wanted).node
+
+    @property
     def grad(self) -> Array:
         """A leaf's gradient, summed over every backward() since it was last reset."""
         return self.node.grad if self.node else None
@@ -96,6 +112,28 @@ class Tensor:
         if gradient.shape != self.shape:
             raise GradientError(f"a gradient of shape {gradient.shape} cannot be {self.shape}'s")
         backpropagate(self._node(), gradient)
+
+    def detach(self) -> "Tensor":
+        """The same array as a constant, through which no gradient flows."""
+        return Tensor(self.data)
+
+    def item(self) -> float:
+        """The value of a tensor of one element, as a Python number."""
+        return self.data.item()
+
+    def __float__(self) -> float:
+        return float(self.item())
+
+    def __bool__(self) -> bool:
+        return bool(self.data)
+
+    def __len__(self) -> int:
+        return len(self.data)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        if self.requires_grad:
+            raise TypeError("a NumPy function would cut the graph: use ops, or pass tensor.data")
+        return np.array(to_host(self.data), dtype, copy=copy)
 
     def _node(self) -> Node:
         if self.node is None:
@@ -148,6 +186,22 @@ class Tensor:
     def __pow__(self, exponent: float) -> "Tensor":
         return apply(arithmetic.power, self, exponent=float(exponent))
 
+    # Comparisons have no gradient, so they give arrays of booleans, as masks are.
+    def __lt__(self, other: Operand) -> Array:
+        return self.data < self._like(other).data
+
+    def __le__(self, other: Operand) -> Array:
+        return self.data <= self._like(other).data
+
+    def __gt__(self, other: Operand) -> Array:
+        return self.data > self._like(other).data
+
+    def __ge__(self, other: Operand) -> Array:
+        return self.data >= self._like(other).data
+
+    def __abs__(self) -> "Tensor":
+        return self * array_module(self.data).sign(self.data)
+
     def __getitem__(self, index: Any) -> "Tensor":
         return apply(axes.gather, self, index=index)
 
@@ -157,6 +211,10 @@ class Tensor:
     def mean(self, axis: axes.Axis = None, keepdims: bool = False) -> "Tensor":
         total = self.sum(axis, keepdims)
         return total / (self.data.size // total.data.size)
+
+    def max(self, axis: axes.Axis = None, keepdims: bool = False) -> "Tensor":
+        """The largest values. Those that tie share the gradient equally."""
+        return apply(axes.reduce_max, self, axis=axis, keepdims=keepdims)
 
     def reshape(self, *shape: Any) -> "Tensor":
         return apply(axes.reshape, self, shape=unpacked(shape))

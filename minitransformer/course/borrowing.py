@@ -73,7 +73,7 @@ def isolate(functions: dict[str, Any], names: list[str]) -> dict[str, Any]:
         def learners_function(*args: Any, **kwargs: Any) -> Any:
             table = {**pieces.stand_ins(), **{other: wrapped[other] for other in names}}
             table.pop(name, None)
-            with pieces.using(table):
+            with pieces.only(table):
                 return function(*args, **kwargs)
 
         learners_function.__name__ = name

@@ -107,7 +107,7 @@ def reference(function: Function) -> Function:
     target = bare if bare is not None and bare is inspect.unwrap(function) else function
 
     def ours(*args: Any, **kwargs: Any) -> Any:
-        with pieces.using({}):
+        with pieces.only({}):
             return target(*args, **kwargs)
 
     ours.__wrapped__ = target  # type: ignore[attr-defined]

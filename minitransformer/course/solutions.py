@@ -42,12 +42,13 @@ def solution_source(exercise: Exercise) -> str:
     imports: set[str] = set()
     bodies: list[str] = []
 
-    def copy(module: str, name: str, *, bare: bool = False) -> None:
+    def copy(module: str, name: str, *, bare: bool = False, text: str = "") -> None:
         lines, bound = top_level(module)
-        node = bound[name]
-        decorators = getattr(node, "decorator_list", [])
-        first = node.lineno if bare or not decorators else decorators[0].lineno
-        text = "\n".join(lines[first - 1 : node.end_lineno])
+        if not text:
+            node = bound[name]
+            decorators = getattr(node, "decorator_list", [])
+            first = node.lineno if bare or not decorators else decorators[0].lineno
+            text = "\n".join(lines[first - 1 : node.end_lineno])
         used = {n.id for n in ast.walk(ast.parse(text)) if isinstance(n, ast.Name)}
         for other in sorted(used & bound.keys()):
             if other in done:
@@ -63,8 +64,18 @@ def solution_source(exercise: Exercise) -> str:
             bodies.append(text)
 
     for part in parts:
-        copy(part.__module__, part.__name__, bare=is_piece(part))
+        copy(part.__module__, part.__name__, bare=is_piece(part), text=as_function(part))
     return "\n\n\n".join([import_block(imports), *bodies]).lstrip() + "\n"
+
+
+def as_function(part: Any) -> str:
+    """A layer's __call__ as the function of a layer that a learner writes; else nothing."""
+    owner, _, method = part.__qualname__.rpartition(".")
+    if method != "__call__":
+        return ""
+    text = "def " + textwrap.dedent(inspect.getsource(part)).partition("def ")[2].rstrip()
+    text = text.replace("__call__", part.__name__).replace("self,", f"layer: {owner},", 1)
+    return text.replace("self.", "layer.")
 
 
 def import_block(imports: set[str]) -> str:

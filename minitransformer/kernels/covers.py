@@ -6,7 +6,7 @@ A kernel that fuses a boundary covers these, and steps aside if a learner suppli
 LINEAR = frozenset({"matmul", "add", "unbroadcast"})
 FEED_FORWARD = LINEAR | {"linear", "relu"}
 DROPOUT = frozenset({"dropout", "keep_mask"})
-ADD_AND_NORM = DROPOUT | {"add", "unbroadcast", "layer_norm"}
+ADD_AND_NORM = DROPOUT | {"add_dropped", "add", "unbroadcast", "layer_norm"}
 EMBED = DROPOUT | {"gather", "multiply", "add", "unbroadcast"}
 OUTPUT_LOGITS = frozenset({"matmul", "transpose", "unbroadcast"})
 OUTPUT_LOSS = OUTPUT_LOGITS | {"output_logits", "cross_entropy", "log_softmax", "smoothed_targets"}
@@ -16,7 +16,9 @@ ATTENTION = frozenset(
     | {"matmul", "divide", "unbroadcast"}
 )
 MULTI_HEAD_ATTENTION = ATTENTION | LINEAR | {"attention", "linear"}
-CACHED_ATTENTION = ATTENTION | {"extend_cache", "reorder_cache"}
+# A tuned decoder hands the layers nothing but positions, so it needs the library's wiring too.
+WIRING = frozenset({"decode", "decoder_layer", "multi_head_attention", "pack_layout"})
+CACHED_ATTENTION = MULTI_HEAD_ATTENTION | WIRING | {"extend_cache", "reorder_cache"}
 BEST_CONTINUATIONS = frozenset({"log_softmax"})
-DECODER = CACHED_ATTENTION | LINEAR | {"linear", "output_logits"}
+DECODER = CACHED_ATTENTION | {"output_logits"}
 BEAM_SEARCH = BEST_CONTINUATIONS | {"best_continuations"}

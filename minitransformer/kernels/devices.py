@@ -1,11 +1,9 @@
 """Where to compute, and with whose code."""
 
 import ctypes
-import difflib
 import sys
 from dataclasses import dataclass
 from functools import cache
-from importlib import import_module
 from types import ModuleType
 
 import numpy as np
@@ -27,21 +25,9 @@ class Device:
     kernels: tuple[Kernel, ...]
 
     def table(self, own: Table | None = None, *, reference_ops: bool = False) -> Table:
-        """What stands in for the pieces: the learner's own, then this device's kernels."""
-        check_piece_names(own or {})
+        """The overrides to run with: the user's own pieces, then this device's kernels."""
+        pieces.check_names(own or {})
         return pieces.choose(() if reference_ops else self.kernels, own or {})
-
-
-def check_piece_names(own: Table) -> None:
-    """A misspelt one would never be called, and ours would run in its place."""
-    if own.keys() - pieces.REFERENCES.keys():
-        import_module("minitransformer.training.run")  # a translator has not met its pieces yet
-    for name in own:
-        if name not in pieces.REFERENCES:
-            nearest = difflib.get_close_matches(
-                str(name).lower(), pieces.REFERENCES, n=1, cutoff=0
-            )[0]
-            raise UserError(f"There is no piece {name!r}. Did you mean {nearest!r}?")
 
 
 CPU = Device("cpu", "the CPU", np, cpu.KERNELS)

@@ -5,7 +5,7 @@ from minitransformer.nn.config import ModelConfig
 from minitransformer.nn.embedding import Embedding
 from minitransformer.nn.layers import FeedForward, LayerNorm, Linear, Noise, Residual
 from minitransformer.nn.layout import Batch, Layout, Scope, Tokens
-from minitransformer.nn.module import Module
+from minitransformer.nn.module import Module, parameter
 from minitransformer.nn.transformer import DecoderLayer, EncoderLayer, Transformer
 
 __all__ = [
@@ -25,4 +25,5 @@ __all__ = [
     "Scope",
     "Tokens",
     "Transformer",
+    "parameter",
 ]

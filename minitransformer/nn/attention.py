@@ -1,6 +1,8 @@
 """Attention (section 3.2)."""
 
+import functools
 import math
+from typing import cast
 
 import numpy as np
 
@@ -8,14 +10,15 @@ from minitransformer import ops
 from minitransformer.autograd import Tensor
 from minitransformer.backend import Array, array_module
 from minitransformer.nn.config import ModelConfig
+from minitransformer.nn.fusing import built_in
 from minitransformer.nn.layers import Linear
 from minitransformer.nn.layout import Scope
 from minitransformer.nn.module import Module
-from minitransformer.pieces import piece
+from minitransformer.pieces import F, piece
 
 
 def attention_weights(q: Tensor, k: Tensor, allowed: Array) -> Tensor:
-    """How much each query reads from each key: softmax(Q K^T / sqrt(d_k)), with a mask.
+    """The weight of each key for each query: softmax(Q K^T / sqrt(d_k)), with a mask.
 
     q: (..., T, d_k), k: (..., S, d_k), allowed: booleans that broadcast to (..., T, S)
     """
@@ -32,13 +35,13 @@ def scaled_dot_product_attention(q: Tensor, k: Tensor, v: Tensor, allowed: Array
 
 @piece
 def padding_mask(real: Array) -> Array:
-    """No query, in any head, may read padding. real: (B, S) -> (B, 1, 1, S)"""
+    """No query, in any head, may attend to padding. real: (B, S) -> (B, 1, 1, S)"""
     return real[:, None, None, :]
 
 
 @piece
 def causal_mask(places: Array) -> Array:
-    """A query may read its own position and earlier ones. places: 0 .. T-1 -> (T, T)"""
+    """A query attends to its own position and earlier ones. places: 0 .. T-1 -> (T, T)"""
     return places[None, :] <= places[:, None]
 
 
@@ -56,6 +59,19 @@ def merge_heads(x: Tensor) -> Tensor:
     return x.transpose(0, 2, 1, 3).reshape(sentences, length, heads * width)
 
 
+def with_cache(attend: F) -> F:
+    """In decoding, k and v are the newest position's alone, and the cache adds the earlier ones."""
+
+    @functools.wraps(attend)
+    def attention(q: Tensor, k: Tensor, v: Tensor, *, scope: Scope, heads: int) -> Tensor:
+        if scope.keys.cache is not None:
+            k, v, scope = scope.keys.cache.extend(k, v, heads)
+        return attend(q, k, v, scope=scope, heads=heads)
+
+    return cast(F, attention)
+
+
+@with_cache
 @piece
 def attention(q: Tensor, k: Tensor, v: Tensor, *, scope: Scope, heads: int) -> Tensor:
     """Equation 1 for every head of every sentence: pad the packed rows, attend, pack again.
@@ -76,7 +92,7 @@ def attention(q: Tensor, k: Tensor, v: Tensor, *, scope: Scope, heads: int) -> T
 def multi_head_attention(
     layer: "MultiHeadAttention", x: Tensor, memory: Tensor, scope: Scope
 ) -> Tensor:
-    """Each row of x asks, and the rows of memory answer. In self-attention they are the same.
+    """Queries come from x; keys and values from memory. In self-attention the two are the same.
 
     x: (N, D), memory: (M, D) -> (N, D)
     """
@@ -84,8 +100,12 @@ def multi_head_attention(
     return layer.output(attention(q, k, v, scope=scope, heads=layer.heads))
 
 
+@built_in
 class MultiHeadAttention(Module):
-    """The paper's W_i^Q of all heads stand side by side in one matrix; so do W_i^K and W_i^V."""
+    """Four Linear layers around `attention`: `query`, `key`, `value` and `output` (3.2.2).
+
+    The paper's W_i^Q of all heads are side by side in one matrix, and so are W_i^K and W_i^V.
+    """
 
     def __init__(self, config: ModelConfig, rng: np.random.Generator) -> None:
         self.heads = config.heads

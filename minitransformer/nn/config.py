@@ -1,6 +1,6 @@
 """The sizes and switches of a model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 
@@ -9,7 +9,7 @@ class ModelConfig:
     """The defaults are the paper's base model (Table 3, first row)."""
 
     vocab_size: int = 37_000
-    layers: int = 6  # in the encoder, and again in the decoder
+    layers: int = 6  # in the encoder, and in the decoder unless decoder_layers is set
     d_model: int = 512
     d_ff: int = 2048
     heads: int = 8
@@ -20,6 +20,12 @@ class ModelConfig:
     max_length: int = 256  # tokens in a sentence, counting the end token
     branch_gain: float = 1.0  # scales the first weights of each sub-layer's last projection
     mixed_signs: bool = False  # start half of the decoder's last gains at -1
+    # By keyword only, so that it moves no positional argument of a subclass.
+    decoder_layers: int = field(default=0, kw_only=True)  # 0 means as many as `layers`
+
+    @property
+    def decoder_depth(self) -> int:
+        return self.decoder_layers or self.layers
 
     @property
     def key_width(self) -> int:

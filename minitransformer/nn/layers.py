@@ -9,6 +9,7 @@ import numpy as np
 from minitransformer import ops
 from minitransformer.autograd import Tensor
 from minitransformer.nn.config import ModelConfig
+from minitransformer.nn.fusing import built_in, fusable
 from minitransformer.nn.module import Module, parameter
 from minitransformer.pieces import piece
 from minitransformer.randomness import Key
@@ -16,13 +17,13 @@ from minitransformer.randomness import Key
 
 @dataclass
 class Noise:
-    """The dropout of one forward pass. Noise(), with no key, is evaluation: none at all."""
+    """The dropout of one forward pass. Noise(), with no key, is evaluation: no dropout."""
 
     rate: float = 0.0
     key: Key | None = None
 
     def next_key(self) -> Key | None:
-        """A key of its own for each place that drops."""
+        """A new random key for each use of dropout."""
         if self.key is not None:
             self.key = self.key._replace(site=self.key.site + 1)
         return self.key
@@ -34,7 +35,10 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
     return x @ weight + bias
 
 
+@built_in
 class Linear(Module):
+    """x W + b, with W of shape (d_in, d_out). `gain` scales the initial weights."""
+
     def __init__(self, d_in: int, d_out: int, rng: np.random.Generator, gain: float = 1.0) -> None:
         # Glorot's range keeps the variance of activations and of gradients about level.
         limit = gain * math.sqrt(6 / (d_in + d_out))
@@ -45,23 +49,23 @@ class Linear(Module):
         return linear(x, self.weight, self.bias)
 
 
-@piece
-def feed_forward(x: Tensor, w1: Tensor, b1: Tensor, w2: Tensor, b2: Tensor) -> Tensor:
-    """max(0, x W1 + b1) W2 + b2 (equation 2). x: (N, D) -> (N, D)"""
-    return linear(ops.relu(linear(x, w1, b1)), w2, b2)
-
-
+@built_in
 class FeedForward(Module):
+    """The position-wise feed-forward network (equation 2): `inner`, a ReLU, then `outer`."""
+
     def __init__(self, config: ModelConfig, rng: np.random.Generator) -> None:
         self.inner = Linear(config.d_model, config.d_ff, rng)
         self.outer = Linear(config.d_ff, config.d_model, rng, config.branch_gain)
 
+    @fusable("feed_forward", "inner.weight", "inner.bias", "outer.weight", "outer.bias")
     def __call__(self, x: Tensor) -> Tensor:
-        inner, outer = self.inner, self.outer
-        return feed_forward(x, inner.weight, inner.bias, outer.weight, outer.bias)
+        return self.outer(ops.relu(self.inner(x)))
 
 
+@built_in
 class LayerNorm(Module):
+    """Layer normalization over the last axis, with a learned `gain` and `bias`."""
+
     def __init__(self, width: int) -> None:
         self.gain = parameter(np.ones(width))
         self.bias = parameter(np.zeros(width))
@@ -71,15 +75,14 @@ class LayerNorm(Module):
 
 
 @piece
-def add_and_norm(
-    x: Tensor, update: Tensor, gain: Tensor, bias: Tensor, *, rate: float, key: Key | None
-) -> Tensor:
-    """LayerNorm(x + Dropout(update)): "Add & Norm" in Figure 1. x, update: (N, D) -> (N, D)"""
-    return ops.layer_norm(x + ops.dropout(update, rate=rate, key=key), gain, bias)
+def add_dropped(x: Tensor, update: Tensor, *, rate: float, key: Key | None) -> Tensor:
+    """x + Dropout(update). x, update: (N, D) -> (N, D)"""
+    return x + ops.dropout(update, rate=rate, key=key)
 
 
+@built_in
 class Residual(Module):
-    """The connection around a sub-layer, which then only has to learn a change to x (3.1)."""
+    """The residual connection around a sub-layer, with its dropout and its `norm` (3.1)."""
 
     def __init__(self, config: ModelConfig) -> None:
         self.norm = LayerNorm(config.d_model)
@@ -88,5 +91,27 @@ class Residual(Module):
     def __call__(self, x: Tensor, sublayer: Callable[[Tensor], Tensor], noise: Noise) -> Tensor:
         rate, key = noise.rate, noise.next_key()
         if self.pre_norm:  # not the paper's, but what most later models do
-            return x + ops.dropout(sublayer(self.norm(x)), rate=rate, key=key)
-        return add_and_norm(x, sublayer(x), self.norm.gain, self.norm.bias, rate=rate, key=key)
+            return add_dropped(x, sublayer(self.norm(x)), rate=rate, key=key)
+        return self.add_and_norm(x, sublayer(x), rate=rate, key=key)
+
+    @fusable("add_and_norm", "norm.gain", "norm.bias")
+    def add_and_norm(self, x: Tensor, update: Tensor, *, rate: float, key: Key | None) -> Tensor:
+        return self.norm(add_dropped(x, update, rate=rate, key=key))
+
+
+# The two fusable methods again, as functions of bare weights: the form that kernels and exercises
+# have. The model runs the methods above, so change those.
+
+
+@piece
+def feed_forward(x: Tensor, w1: Tensor, b1: Tensor, w2: Tensor, b2: Tensor) -> Tensor:
+    """max(0, x W1 + b1) W2 + b2 (equation 2). x: (N, D) -> (N, D)"""
+    return linear(ops.relu(linear(x, w1, b1)), w2, b2)
+
+
+@piece
+def add_and_norm(
+    x: Tensor, update: Tensor, gain: Tensor, bias: Tensor, *, rate: float, key: Key | None
+) -> Tensor:
+    """LayerNorm(x + Dropout(update)): "Add & Norm" in Figure 1. x, update: (N, D) -> (N, D)"""
+    return ops.layer_norm(x + ops.dropout(update, rate=rate, key=key), gain, bias)

@@ -26,6 +26,13 @@ class Layout:
     rows: Array  # (B, T) each cell's row; padding repeats the sentence's last
     real: Array  # (B, T) False for padding
 
+    cache = None  # while decoding, what holds the keys and values of the positions before these
+
+    @staticmethod
+    def at(positions: Array) -> "Layout":
+        """Only the positions, for a tuned decoder, which does attention's bookkeeping itself."""
+        return Layout(None, None, positions, None, None, None)
+
     @staticmethod
     def of(lengths: np.ndarray | list[int], xp: ModuleType = np) -> "Layout":
         """The layout of sentences of these lengths, worked out on the host and kept on xp."""
@@ -47,6 +54,8 @@ def pack_layout(lengths: np.ndarray) -> tuple[np.ndarray, ...]:
 
 @dataclass(frozen=True)
 class Tokens:
+    """Packed sentences: their ids, and their layout."""
+
     ids: Array  # (N,)
     layout: Layout
 
@@ -87,8 +96,8 @@ class Batch:
 
 @dataclass(frozen=True)
 class Scope:
-    """Who may look at whom: each query at the keys of its own sentence pair (section 3.2.3)."""
+    """The attention mask: each query attends to the keys of its own sentence pair (3.2.3)."""
 
     queries: Layout
     keys: Layout
-    causal: bool = False  # and at none that comes after it
+    causal: bool = False  # and to none that comes after it

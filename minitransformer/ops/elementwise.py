@@ -1,6 +1,8 @@
 """Functions of one number at a time: each backward is dy times the local slope."""
 
-from minitransformer.autograd import Backward, op
+import math
+
+from minitransformer.autograd import Backward, Tensor, op
 from minitransformer.backend import Array, array_module
 from minitransformer.pieces import piece
 
@@ -16,6 +18,7 @@ def relu(x: Array) -> tuple[Array, Backward]:
 @op
 @piece
 def exp(x: Array) -> tuple[Array, Backward]:
+    """e to the power x."""
     y = array_module(x).exp(x)
     return y, lambda dy: (dy * y,)
 
@@ -23,12 +26,14 @@ def exp(x: Array) -> tuple[Array, Backward]:
 @op
 @piece
 def log(x: Array) -> tuple[Array, Backward]:
+    """The natural logarithm."""
     return array_module(x).log(x), lambda dy: (dy / x,)
 
 
 @op
 @piece
 def tanh(x: Array) -> tuple[Array, Backward]:
+    """The hyperbolic tangent."""
     y = array_module(x).tanh(x)
     return y, lambda dy: (dy * (1 - y * y),)
 
@@ -36,5 +41,30 @@ def tanh(x: Array) -> tuple[Array, Backward]:
 @op
 @piece
 def sigmoid(x: Array) -> tuple[Array, Backward]:
+    """The logistic function."""
     y = (1 + array_module(x).tanh(x / 2)) / 2  # 1 / (1 + exp(-x)), but it cannot overflow
     return y, lambda dy: (dy * y * (1 - y),)
+
+
+@op
+def sqrt(x: Array) -> tuple[Array, Backward]:
+    """The square root."""
+    y = array_module(x).sqrt(x)
+    return y, lambda dy: (dy / (2 * y),)
+
+
+def silu(x: Tensor) -> Tensor:
+    """x * sigmoid(x), also called swish."""
+    return x * sigmoid(x)
+
+
+@op
+def gelu(x: Array) -> tuple[Array, Backward]:
+    """The Gaussian error linear unit, in GPT-2's tanh form: PyTorch's approximate="tanh"."""
+    scale, cubic = math.sqrt(2 / math.pi), 0.044715
+    t = array_module(x).tanh(scale * x * (1 + cubic * x * x))
+
+    def backward(dy: Array) -> tuple[Array]:
+        return (dy * (1 + t + x * (1 - t * t) * scale * (1 + 3 * cubic * x * x)) / 2,)
+
+    return x * (1 + t) / 2, backward

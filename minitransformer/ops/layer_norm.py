@@ -2,11 +2,13 @@
 
 from minitransformer.autograd import Backward, op
 from minitransformer.backend import Array, array_module
+from minitransformer.ops.shapes import on_any_rank
 from minitransformer.pieces import piece
 
 EPSILON = 1e-5
 
 
+@on_any_rank
 @op
 @piece
 def layer_norm(

@@ -2,12 +2,14 @@
 
 from minitransformer.autograd import Backward, op
 from minitransformer.backend import Array, array_module
+from minitransformer.ops.shapes import along_any_axis
 from minitransformer.pieces import piece
 
 # Its exponential is exactly 0. Unlike minus infinity, it leaves a row of nothing else finite.
 FORBIDDEN = -1e30
 
 
+@along_any_axis
 @op
 @piece
 def softmax(x: Array) -> tuple[Array, Backward]:
@@ -23,6 +25,7 @@ def softmax(x: Array) -> tuple[Array, Backward]:
     return y, backward
 
 
+@along_any_axis
 @op
 @piece
 def log_softmax(x: Array) -> tuple[Array, Backward]:

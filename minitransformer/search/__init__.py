@@ -7,10 +7,12 @@ from minitransformer.search.beam import beam_search
 from minitransformer.search.cache import CachedDecoder, Decoder, start_decoding
 from minitransformer.search.greedy import greedy_search
 from minitransformer.search.sampling import Sampling, sample_outputs
+from minitransformer.search.uncached import UncachedDecoder
 
 __all__ = [
     "CachedDecoder",
     "Decoder",
+    "UncachedDecoder",
     "Sampling",
     "beam_search",
     "greedy_search",

@@ -1,26 +1,19 @@
 """Decoding one position at a time, with the keys and values of earlier ones kept.
 
-The causal mask means that a new token changes nothing before it, so a step only has to compute
-the new position. B sentences each have K hypotheses, which share their sentence's source.
+The causal mask means that a new token changes nothing before it, so a step only has to run the
+decoder on the new position. B sentences each have K hypotheses, which share their source.
 """
 
-from functools import partial
-from typing import Protocol
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol
 
 import numpy as np
 
 from minitransformer.autograd import Tensor
-from minitransformer.backend import Array, array_module
-from minitransformer.nn import Noise, Tokens, Transformer
-from minitransformer.nn.attention import (
-    merge_heads,
-    padding_mask,
-    scaled_dot_product_attention,
-    split_heads,
-)
-from minitransformer.nn.embedding import output_logits
-from minitransformer.nn.transformer import encode
+from minitransformer.backend import Array, array_module, to_host
+from minitransformer.nn import Layout, Noise, Scope, Tokens, Transformer
 from minitransformer.pieces import piece
+from minitransformer.search.uncached import unless_uncacheable
 
 
 class Decoder(Protocol):
@@ -45,68 +38,66 @@ def reorder_cache(cache: Array, sentences: Array, parents: Array) -> Array:
     return cache[sentences[:, None], parents]
 
 
+@dataclass(frozen=True)
+class Newest(Layout):
+    """The layout of one step: each sentence's K newest tokens. It hands attention the cache."""
+
+    cache: Any = field(default=None)
+
+
 class CachedDecoder:
-    """A Transformer's decoder with its memory of one batch. The model itself keeps no state."""
+    """A Transformer's decoder with the key-value cache of one batch. The model keeps no state."""
 
     def __init__(self, model: Transformer, source: Tokens) -> None:
-        self.model, self.heads = model, model.config.heads
-        self.xp = array_module(source.ids)
+        self.model, self.xp = model, array_module(source.ids)
+        self.memory, self.source = model.encode(source, Noise()), source.layout
         self.length = 0
-        memory, rows = encode(model, source, Noise()), source.layout.rows
-        self.real = source.layout.real
-        # For each layer, [keys, values]. The source's are projected once, (B, H, S, d).
-        self.sources = [
-            [
-                split_heads(project(memory)[rows], self.heads).data
-                for project in (layer.cross_attention.key, layer.cross_attention.value)
-            ]
-            for layer in model.decoder
-        ]
-        self.prefixes: list[list[Array]] = [[None, None] for _ in model.decoder]
+        self.prefixes: list[list[Array]] = []  # for each self-attention, [keys, values]
 
     def step(self, tokens: np.ndarray) -> Array:
-        logits = output_logits(self.advance(tokens), self.model.embedding.table)
+        logits = self.model.embedding.logits(self.advance(tokens))
         return logits.data.reshape(*tokens.shape, -1)
 
     def advance(self, tokens: np.ndarray) -> Tensor:
         """The decoder's layers, on the new position alone. (B, K) -> (B * K, D)"""
-        model, noise = self.model, Noise()
-        positions = self.xp.full(tokens.size, self.length, np.int32)
-        x = model.embedding(self.xp.asarray(tokens.ravel(), np.int32), positions, noise)
-        for index, layer in enumerate(model.decoder):
-            x = layer.around_self(x, partial(self.read_prefix, index), noise)
-            x = layer.around_cross(x, partial(self.read_source, index), noise)
-            x = layer.around_feed_forward(x, layer.feed_forward, noise)
+        (sentences, beam), xp = tokens.shape, self.xp
+        now = {"positions": xp.full(tokens.size, self.length, np.int32)}
         self.length += 1
-        return model.decoder_norm(x) if model.decoder_norm else x
+        # To self-attention, each hypothesis is a sentence: one query, and all its keys so far.
+        queries = replace(Layout.of([1] * tokens.size, xp), **now)
+        self.scope = Scope(queries, Layout.of([self.length] * tokens.size, xp))
+        self.shape, self.layer = tokens.shape, 0
+        # To encoder-decoder attention, a sentence's K hypotheses are its K queries.
+        layout = Newest(**vars(Layout.of([beam] * sentences, xp)) | now, cache=self)
+        prefix = Tokens(xp.asarray(tokens.ravel(), np.int32), layout)
+        return self.model.decode(prefix, self.memory, self.source, Noise())
 
-    def read_prefix(self, index: int, x: Tensor) -> Tensor:
-        """Self-attention of the newest position. It needs no mask: the future is not there yet."""
-        layer, cache = self.model.decoder[index].self_attention, self.prefixes[index]
-        shape = (len(self.real), x.shape[0] // len(self.real), self.heads, 1, -1)
-        cache[0] = extend_cache(cache[0], layer.key(x).data.reshape(shape))
-        cache[1] = extend_cache(cache[1], layer.value(x).data.reshape(shape))
-        q, (k, v) = layer.query(x).reshape(*shape), map(Tensor, cache)
-        context = scaled_dot_product_attention(q, k, v, self.xp.ones(1, bool))
-        return layer.output(context.reshape(x.shape[0], -1))
+    def extend(self, k: Tensor, v: Tensor, heads: int) -> tuple[Tensor, Tensor, Scope]:
+        """Add a layer's newest keys and values, and return all of them, packed.
 
-    def read_source(self, index: int, x: Tensor) -> Tensor:
-        """Encoder-decoder attention, with a sentence's K hypotheses as its K queries."""
-        layer, sentences = self.model.decoder[index].cross_attention, len(self.real)
-        q = split_heads(layer.query(x).reshape(sentences, x.shape[0] // sentences, -1), self.heads)
-        k, v = map(Tensor, self.sources[index])
-        context = merge_heads(scaled_dot_product_attention(q, k, v, padding_mask(self.real)))
-        return layer.output(context.reshape(x.shape[0], -1))
+        The scope needs no causal mask: there are no later positions yet.
+        """
+        if self.length == 1:
+            self.prefixes.append([None, None])
+        cache = self.prefixes[self.layer]
+        self.layer += 1
+        cache[0] = extend_cache(cache[0], k.data.reshape(*self.shape, heads, 1, -1))
+        cache[1] = extend_cache(cache[1], v.data.reshape(*self.shape, heads, 1, -1))
+        rows = k.shape[0] * self.length
+        k, v = (Tensor(array.swapaxes(2, 3).reshape(rows, -1)) for array in cache)
+        return k, v, self.scope
 
     def select(self, sentences: np.ndarray, parents: np.ndarray) -> None:
+        kept = Layout.of(to_host(self.source.lengths)[sentences], self.xp)
         sentences, parents = self.xp.asarray(sentences), self.xp.asarray(parents)
-        self.real = self.real[sentences]
-        self.sources = [[array[sentences] for array in pair] for pair in self.sources]
+        rows = self.source.rows[sentences, : kept.rows.shape[1]].ravel()[kept.cells]
+        self.memory, self.source = Tensor(self.memory.data[rows]), kept
         self.prefixes = [
             [reorder_cache(array, sentences, parents) for array in pair] for pair in self.prefixes
         ]
 
 
+@unless_uncacheable
 @piece
 def start_decoding(model: Transformer, source: Tokens) -> Decoder:
     """Encode a batch of source sentences, ready for a search."""

@@ -23,6 +23,7 @@ MISTAKES = """
 """
 ALWAYS_THE_LIBRARYS = {
     "keep_mask": "which random bits are drawn, so that a seed gives everybody the same dropout",
+    "add_dropped": "one sum, which exercise 8.3 writes as part of add_and_norm",
     "start_decoding": "one line that makes a CachedDecoder, where a device can put its own",
 }
 

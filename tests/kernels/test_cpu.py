@@ -188,7 +188,7 @@ CASES |= {"best_continuations": best_continuations, "beam_search": beam_search}
 
 
 def results(name, table, dtype):
-    with pieces.using(table):
+    with pieces.only(table):
         return [np.array(x) for x in CASES[name](np.random.default_rng(0), dtype)]
 
 

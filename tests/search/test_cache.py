@@ -29,7 +29,7 @@ class Uncached:
         self.pasts = np.concatenate([self.pasts, tokens[..., None]], axis=2)
         sources = [source for source in self.sources for _ in tokens[0]]
         targets = [[*past[1:], END] for row in self.pasts for past in row]
-        with pieces.using({}):
+        with pieces.only({}):
             logits = self.model.logits(Batch.of(sources, targets)).data
         return logits.reshape(*self.pasts.shape, -1)[:, :, -1]
 

@@ -68,7 +68,7 @@ class Visit(NamedTuple):
     def read(self, for_keys: Tensor, for_values: Tensor) -> Tensor:
         """The heads' outputs side by side, before W_O, had these been the memory. (N, H * d_v)"""
         layer = self.sublayer
-        with pieces.using({}), no_grad():
+        with pieces.only({}), no_grad():
             q, k, v = layer.query(self.x), layer.key(for_keys), layer.value(for_values)
             return attention(q, k, v, scope=self.scope, heads=layer.heads)
 
@@ -81,6 +81,6 @@ def visits(model: Transformer, batch: Batch) -> dict[tuple[str, int], Visit]:
         seen[layer] = Visit(layer, x, memory, scope)
         return pieces.REFERENCES["multi_head_attention"](layer, x, memory, scope)
 
-    with pieces.using({"multi_head_attention": remember}), no_grad():
+    with pieces.only({"multi_head_attention": remember}), no_grad():
         model(batch, Noise())
     return {place: seen[sublayer] for place, sublayer in sublayers(model).items()}

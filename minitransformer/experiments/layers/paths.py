@@ -66,7 +66,7 @@ def trace(kind: str, tracing: Tracing, device: Device) -> Row:
     def gradient(layers: int, length: int) -> np.ndarray:
         return gradient_by_distance([layer_at(depth) for depth in range(layers)], length, width, xp)
 
-    with pieces.using({}):
+    with pieces.only({}):
         for length in tracing.lengths:
             chains.append(longest_chain(forward([layer_at(0)], length, width, xp)[1]))
             counts = []

@@ -90,9 +90,9 @@ def time_layer(kind: str, timing: Timing, device: Device) -> Row:
     with blas_threads(core_count()), no_collections():
         for length in timing.lengths:
             work = both_passes(layer, length, timing, device)
-            with pieces.using(noting_calls(table, called)):
+            with pieces.only(noting_calls(table, called)):
                 work()  # untimed, since the first pass compiles kernels and asks for memory
-            with pieces.using(table):
+            with pieces.only(table):
                 repeats = [seconds_each(work, clock, timing.seconds) for _ in range(timing.repeats)]
             seconds.append([float(f"{each:.4g}") for each in repeats])
     return {

@@ -4,7 +4,7 @@ from minitransformer.kernels import covers
 from minitransformer.kernels.cpu.adam import adam_update
 from minitransformer.kernels.cpu.attention import multi_head_attention
 from minitransformer.kernels.cpu.beam import beam_search
-from minitransformer.kernels.cpu.cache import InPlaceDecoder
+from minitransformer.kernels.cpu.cache import start_decoding
 from minitransformer.kernels.cpu.continuations import best_continuations
 from minitransformer.kernels.cpu.embed import embed
 from minitransformer.kernels.cpu.linear import feed_forward, linear
@@ -21,7 +21,7 @@ KERNELS = (
     Kernel("add_and_norm", add_and_norm, covers.ADD_AND_NORM),
     Kernel("output_loss", output_loss, covers.OUTPUT_LOSS),
     Kernel("adam_update", adam_update),
-    Kernel("start_decoding", InPlaceDecoder, covers.DECODER),
+    Kernel("start_decoding", start_decoding, covers.DECODER),
     Kernel("best_continuations", best_continuations, covers.BEST_CONTINUATIONS),
     Kernel("beam_search", beam_search, covers.BEAM_SEARCH),
 )

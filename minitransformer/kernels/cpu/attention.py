@@ -13,7 +13,9 @@ import numpy as np
 from minitransformer.autograd import Backward, Tensor, op
 from minitransformer.kernels.cpu.sums import column_sums
 from minitransformer.nn import Layout, MultiHeadAttention, Scope
+from minitransformer.nn.fusing import unchanged
 from minitransformer.ops.softmax import FORBIDDEN
+from minitransformer.pieces import REFERENCES
 
 
 def to_grid(packed: np.ndarray, layout: Layout) -> np.ndarray:
@@ -130,5 +132,7 @@ def multi_head_attention(
     layer: MultiHeadAttention, x: Tensor, memory: Tensor, scope: Scope
 ) -> Tensor:
     projections = (layer.query, layer.key, layer.value, layer.output)
+    if scope.keys.cache is not None or not all(map(unchanged, projections)):
+        return REFERENCES["multi_head_attention"](layer, x, memory, scope)
     parameters = [tensor for each in projections for tensor in (each.weight, each.bias)]
     return fused_attention(x, memory, *parameters, scope=scope, heads=layer.heads)

@@ -7,7 +7,7 @@ as the choice of continuations needs it, and does not have to come back from mem
 import numpy as np
 
 from minitransformer import pieces
-from minitransformer.kernels.cpu.cache import RUN_ROWS, InPlaceDecoder, runs
+from minitransformer.kernels.cpu.cache import RUN_ROWS, InPlaceDecoder, runs, start_decoding
 from minitransformer.kernels.cpu.continuations import Continuations, best_of_blocks, in_blocks
 from minitransformer.kernels.cpu.threads import map_with_help
 from minitransformer.search.cache import Decoder
@@ -48,10 +48,10 @@ def beam_search(decoder: Decoder, limits: np.ndarray, beam: int, alpha: float) -
     if not isinstance(decoder, InPlaceDecoder):
         return search(decoder, limits, beam, alpha)
     late = LateLogits(decoder)
-    with pieces.using({**pieces.stand_ins(), "best_continuations": late.best_continuations}):
+    with pieces.only({**pieces.stand_ins(), "best_continuations": late.best_continuations}):
         return search(late, limits, beam, alpha)
 
 
 def searches_in_runs(table: pieces.Table) -> bool:
     """Whether beam search, under this table, never holds the logits of a whole batch."""
-    return table.get("beam_search") is beam_search and table.get("start_decoding") is InPlaceDecoder
+    return table.get("beam_search") is beam_search and table.get("start_decoding") is start_decoding

@@ -7,23 +7,25 @@ in runs of a few hundred sentences, each padded only to its own longest list.
 
 import math
 from dataclasses import dataclass
-from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
+from minitransformer import pieces
 from minitransformer.autograd import Tensor
 from minitransformer.kernels.cpu.ancestry import Ancestry
 from minitransformer.kernels.cpu.attention import by_head
 from minitransformer.kernels.cpu.sums import row_sums
 from minitransformer.kernels.cpu.threads import map_with_help
-from minitransformer.nn import Layout, MultiHeadAttention, Noise, Tokens, Transformer
-from minitransformer.nn.transformer import encode
+from minitransformer.nn import Layout, MultiHeadAttention, Noise, Scope, Tokens, Transformer
+from minitransformer.nn.fusing import changed_parts
 from minitransformer.ops.softmax import FORBIDDEN
+from minitransformer.search.cache import CachedDecoder, Decoder
 
 RUN_ROWS = 800  # fewer would stay in a nearer cache, but lose more than that to Python
 RUN_SOURCE_TOKENS = 1000
 SAFE_TOTAL = 1e30  # far enough from overflow and underflow for the product that follows
+IN_THE_TABLES = Tensor(np.empty((0, 0)))  # stands for the memory, whose keys and values are kept
 
 
 def runs(sentences: int, rows: int, rows_a_run: int) -> list[slice]:
@@ -109,7 +111,7 @@ class InPlaceDecoder:
         for run in runs(len(layout.lengths), tokens, RUN_SOURCE_TOKENS):
             first, part = layout.starts[run.start], Layout.of(layout.lengths[run])
             rows = slice(first, first + len(part.cells))
-            memory = encode(model, Tokens(source.ids[rows], part), Noise()).data
+            memory = model.encode(Tokens(source.ids[rows], part), Noise()).data
             for layer in self.sources:
                 np.matmul(memory, layer.wkv, out=layer.table[rows])
 
@@ -130,22 +132,36 @@ class InPlaceDecoder:
         return np.concatenate(parts).reshape(*tokens.shape, -1)
 
     def _advance_run(self, run: slice, tokens: np.ndarray, new_rows: np.ndarray) -> np.ndarray:
-        model, noise, past = self.model, Noise(), self.ancestry
+        model, past = self.model, self.ancestry
         width, lengths = past.lengths[run].max(), self.source_lengths[run]
         prefix = View.of(past.rows[run, :width], past.sees[run, :, :width], model)
         real = np.arange(lengths.max()) < lengths[:, None, None]
         real = real.repeat(tokens.shape[1], axis=1)
         source = View.of(self.source_rows[run, : lengths.max()], real, model)
 
-        positions = np.full(tokens.size, self.length, np.int32)
-        x = model.embedding(tokens.ravel().astype(np.int32), positions, noise)
-        for layer, own, cross in zip(model.decoder, self.prefixes, self.sources, strict=True):
-            x = layer.around_self(x, partial(own.write_and_read, new_rows, prefix), noise)
-            x = layer.around_cross(x, partial(cross.read, source), noise)
-            x = layer.around_feed_forward(x, layer.feed_forward, noise)
-        return (model.decoder_norm(x) if model.decoder_norm else x).data
+        prefixes, sources = iter(self.prefixes), iter(self.sources)
+
+        def attend(layer: MultiHeadAttention, x: Tensor, memory: Tensor, scope: Scope) -> Tensor:
+            if scope.causal:
+                return next(prefixes).write_and_read(new_rows, prefix, x)
+            return next(sources).read(source, x)
+
+        layout = Layout.at(np.full(tokens.size, self.length, np.int32))
+        newest = Tokens(tokens.ravel().astype(np.int32), layout)
+        with pieces.only({**pieces.stand_ins(), "multi_head_attention": attend}):
+            return model.decode(newest, IN_THE_TABLES, layout, Noise()).data
 
     def select(self, sentences: np.ndarray, parents: np.ndarray) -> None:
         self.source_rows = self.source_rows[sentences]
         self.source_lengths = self.source_lengths[sentences]
         self.ancestry.select(sentences, parents)
+
+
+def start_decoding(model: Transformer, source: Tokens) -> Decoder:
+    if changed_parts(model) or any(
+        attention.heads != model.config.heads
+        for layer in model.decoder
+        for attention in (layer.self_attention, layer.cross_attention)
+    ):
+        return CachedDecoder(model, source)
+    return InPlaceDecoder(model, source)

@@ -28,6 +28,8 @@ from minitransformer.kernels.cuda.precision import (
 )
 from minitransformer.kernels.cuda.products import product
 from minitransformer.nn import MultiHeadAttention, Scope
+from minitransformer.nn.fusing import unchanged
+from minitransformer.pieces import REFERENCES
 
 TILE = 16
 WIDEST_HEAD = 128
@@ -111,6 +113,9 @@ def add_joined_gradients(
 def multi_head_attention(
     layer: MultiHeadAttention, x: Tensor, memory: Tensor, scope: Scope
 ) -> Tensor:
+    projections = layer.query, layer.key, layer.value, layer.output
+    if scope.keys.cache is not None or not all(map(unchanged, projections)):
+        return REFERENCES["multi_head_attention"](layer, x, memory, scope)
     parameters = parameters_of(layer)
     if reason := unfit([x, memory], parameters) or unfit_heads(layer):
         return by_reference("multi_head_attention", reason, layer, x, memory, scope)

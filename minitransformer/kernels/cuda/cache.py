@@ -4,10 +4,9 @@ Each step's product appends its keys and values to the cache. A hypothesis is a 
 of its ancestors, so reordering the beam or dropping a sentence only changes those lists.
 """
 
-from functools import partial
-
 import numpy as np
 
+from minitransformer import pieces
 from minitransformer.autograd import Tensor
 from minitransformer.backend import Array
 from minitransformer.kernels.cuda.attention import head_widths, parameters_of, unfit_heads
@@ -16,10 +15,9 @@ from minitransformer.kernels.cuda.launcher import FLOAT32, blocks, dense, kernel
 from minitransformer.kernels.cuda.precision import by_reference, side_by_side, unfit
 from minitransformer.kernels.cuda.products import product
 from minitransformer.kernels.cuda.uploads import upload
-from minitransformer.nn import MultiHeadAttention, Noise, Tokens, Transformer
-from minitransformer.nn.embedding import output_logits
-from minitransformer.nn.transformer import encode
-from minitransformer.search.cache import Decoder
+from minitransformer.nn import Layout, MultiHeadAttention, Noise, Scope, Tokens, Transformer
+from minitransformer.nn.fusing import changed_parts
+from minitransformer.search.cache import CachedDecoder, Decoder
 
 WARPS = 4
 FIRST_STEPS = 16  # that the cache has room for; it doubles when full
@@ -44,7 +42,8 @@ def attend(layer: MultiHeadAttention, x: Tensor, cache: Array, lists: tuple[Arra
 class AppendingDecoder:
     def __init__(self, model: Transformer, source: Tokens) -> None:
         self.model, self.layout = model, source.layout
-        memory = dense(encode(model, source, Noise()).data)
+        self.memory = model.encode(source, Noise())
+        memory = dense(self.memory.data)
         self.sources = [
             product(memory, key_value_weights(layer.cross_attention)) for layer in model.decoder
         ]
@@ -56,7 +55,7 @@ class AppendingDecoder:
         self.new_rows = slice(0, 0)
 
     def step(self, tokens: np.ndarray) -> Array:
-        model, noise, position = self.model, Noise(), self.ancestors.shape[2]
+        model, position = self.model, self.ancestors.shape[2]
         self.make_room(tokens.size)
         numbers = np.arange(tokens.size, dtype=np.int32)
         own_rows = (self.new_rows.start + numbers).reshape(*tokens.shape, 1)
@@ -73,16 +72,16 @@ class AppendingDecoder:
         )
         source_lists = self.layout.rows, self.layout.lengths, sentences
 
-        x = model.embedding(ids, positions, noise)
-        for index, layer in enumerate(model.decoder):
-            read_source = partial(
-                attend, layer.cross_attention, cache=self.sources[index], lists=source_lists
-            )
-            x = layer.around_self(x, partial(self.read_prefix, index, tuple(prefix_lists)), noise)
-            x = layer.around_cross(x, read_source, noise)
-            x = layer.around_feed_forward(x, layer.feed_forward, noise)
-        x = model.decoder_norm(x) if model.decoder_norm else x
-        return output_logits(x, model.embedding.table).data.reshape(*tokens.shape, -1)
+        prefixes, sources = iter(range(len(self.prefixes))), iter(self.sources)
+
+        def cached(layer: MultiHeadAttention, x: Tensor, memory: Tensor, scope: Scope) -> Tensor:
+            if scope.causal:
+                return self.read_prefix(next(prefixes), tuple(prefix_lists), x)
+            return attend(layer, x, next(sources), source_lists)
+
+        with pieces.only({**pieces.stand_ins(), "multi_head_attention": cached}):
+            x = model.decode(Tokens(ids, Layout.at(positions)), self.memory, self.layout, Noise())
+        return model.embedding.logits(x).data.reshape(*tokens.shape, -1)
 
     def make_room(self, rows: int) -> None:
         used = self.new_rows.stop
@@ -103,6 +102,8 @@ class AppendingDecoder:
 
 
 def start_decoding(model: Transformer, source: Tokens) -> Decoder:
+    if changed_parts(model):
+        return CachedDecoder(model, source)
     for layer in model.decoder:
         for attention in (layer.self_attention, layer.cross_attention):
             if reason := unfit([], parameters_of(attention)) or unfit_heads(attention):

@@ -252,13 +252,13 @@ def philox(counter: list[Any], key: np.ndarray) -> np.ndarray:
 
 def on_card(case: Case, precision: str) -> list[np.ndarray | None]:
     dtype = dtype_named(precision)
-    with pieces.using(pieces.choose(KERNELS, {})), computing_in(Precision(dtype, dtype)):
+    with pieces.only(pieces.choose(KERNELS, {})), computing_in(Precision(dtype, dtype)):
         return [x if x is None else to_host(x) for x in case(Bench(card().xp, dtype, on_card=True))]
 
 
 def error_of(case: Case, precision: str) -> float:
     """The worst relative error of the case's results; infinite if one is not a number."""
-    with pieces.using({"keep_mask": host_keep_mask}):
+    with pieces.only({"keep_mask": host_keep_mask}):
         expected = case(Bench(np))
     errors = [0.0]
     for ours, reference in zip(on_card(case, precision), expected, strict=True):

@@ -4,11 +4,12 @@ from minitransformer.autograd import Tensor
 from minitransformer.course.exercise import Exercise
 from minitransformer.course.expect import expect, same
 from minitransformer.nn import ModelConfig, Transformer
-from minitransformer.nn.module import Module, parameter
+from minitransformer.nn.module import Module, children, parameter
 from minitransformer.nn.module import named_parameters as ours
 
 exercise = Exercise(
     supplies=[ours],
+    helpers=[children],
     hints=[
         "A model is a tree. Its leaves are Tensors, and its branches are Modules and lists.",
         "Write an inner function visit(name, value) that records a weight, or else calls itself "
@@ -76,12 +77,12 @@ def a_whole_transformer_twice(named_parameters):
 exercise.mistake(
     "parameters-missed",
     "Lists are not searched, so a list of layers would never be trained.",
-    {"Module | list": "Module"},
+    {"list | tuple": "tuple"},
 )
 exercise.mistake(
     "parameters-missed",
     "The modules within a module are not searched, so their weights would never be trained.",
-    {"isinstance(value, Module | list)": "value is module"},
+    {"in children(value):": "in children(value) if value is module else ():"},
 )
 exercise.mistake(
     "constant-trained",

@@ -4,9 +4,9 @@ from minitransformer.course.checks.ch08_encoder import small
 from minitransformer.course.exercise import Exercise
 from minitransformer.course.expect import same_gradients, same_result
 from minitransformer.nn import EncoderLayer, Noise
-from minitransformer.nn.transformer import encoder_layer as ours
 from minitransformer.randomness import Key
 
+ours = EncoderLayer.__call__
 exercise = Exercise(
     supplies=[ours],
     hints=[

@@ -2,10 +2,10 @@ from minitransformer.autograd import Tensor
 from minitransformer.course.checks.ch09_decoder import same_output, tiny_model
 from minitransformer.course.exercise import Exercise
 from minitransformer.course.expect import same_gradients
-from minitransformer.nn import Layout, Noise, Scope
-from minitransformer.nn.transformer import decoder_layer as ours
+from minitransformer.nn import DecoderLayer, Layout, Noise, Scope
 from minitransformer.randomness import Key
 
+ours = DecoderLayer.__call__
 exercise = Exercise(
     supplies=[ours],
     hints=[

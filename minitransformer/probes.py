@@ -1,0 +1,45 @@
+"""Small made-up inputs, on which two ways of computing one model must agree."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from minitransformer.backend import Array, array_module, to_host
+from minitransformer.nn import Module
+from minitransformer.nn.module import set_data
+
+LONGEST_PROBE = 256
+
+
+def random_sentences(vocab_size: int, *lengths: int, seed: int = 0) -> list[list[int]]:
+    rng = np.random.default_rng([seed, *lengths])
+    return [rng.integers(0, vocab_size, length).tolist() for length in lengths]
+
+
+@contextmanager
+def perturbed(model: Module) -> Iterator[None]:
+    """Within this block the weights have noise added, and no gradient yet.
+
+    A weight that starts at zero would otherwise hide whatever code it multiplies.
+    """
+    weights, rng = model.all_weights().values(), np.random.default_rng(0)
+    before = [(weight.data, weight.node) for weight in weights]
+    try:
+        for weight in weights:
+            noise = rng.random(weight.shape, np.float32) - np.float32(0.5)
+            noise *= 2 / np.sqrt(max(weight.shape)) if weight.ndim > 1 else 0.5
+            set_data(weight, weight.data + array_module(weight.data).asarray(noise))
+        yield
+    finally:
+        for weight, (data, node) in zip(weights, before, strict=True):
+            weight.data, weight.node = data, node
+
+
+def agree(found: Array, expected: Array, tolerance: float = 2e-4) -> bool:
+    """Equal but for rounding, which is relative to the largest number."""
+    found, expected = to_host(found), to_host(expected)
+    if found.shape != expected.shape:
+        return False
+    scale = abs(expected[np.isfinite(expected)]).max(initial=1)
+    return np.allclose(found, expected, rtol=0, atol=tolerance * scale, equal_nan=True)
