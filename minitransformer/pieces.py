@@ -20,11 +20,19 @@ Table: TypeAlias = Mapping[str, Function]
 F = TypeVar("F", bound=Function)
 
 REFERENCES: dict[str, Function] = {}
-# The pieces outside the model, whose modules a program may not have imported yet.
+# Every piece of the library, also those whose modules a program has not imported yet.
+MODEL = {"topological_order", "backpropagate", "unbroadcast", "add", "subtract", "multiply"}
+MODEL |= {"divide", "power", "matmul", "reduce_sum", "reshape", "transpose", "gather", "relu"}
+MODEL |= {"exp", "log", "tanh", "sigmoid", "keep_mask", "dropout", "layer_norm", "softmax"}
+MODEL |= {"log_softmax", "mask_scores", "smoothed_targets", "cross_entropy", "named_parameters"}
+MODEL |= {"linear", "feed_forward", "add_dropped", "add_and_norm", "pack_layout", "shift_right"}
+MODEL |= {"scaled_dot_product_attention", "padding_mask", "causal_mask", "split_heads"}
+MODEL |= {"merge_heads", "attention", "multi_head_attention", "sinusoids", "embed", "encode"}
+MODEL |= {"output_logits", "output_loss", "encoder_layer", "decoder_layer", "decode", "build"}
 SEARCH = {"start_decoding", "extend_cache", "reorder_cache", "greedy_search", "beam_search"}
 SEARCH |= {"best_continuations", "length_penalty", "can_still_win"}
-TRAINER = {"build", "token_batches", "accumulate_gradients", "learning_rate", "clip_norm"}
-TRAINER |= {"adam_update", "average_weights"}
+TRAINER = {"token_batches", "accumulate_gradients", "learning_rate", "clip_norm", "adam_update"}
+TRAINER |= {"average_weights"}
 
 _table: ContextVar[Table] = ContextVar("table", default=MappingProxyType({}))
 _covered_by: dict[Function, frozenset[str]] = {}  # for each kernel's function
@@ -89,10 +97,8 @@ def own_pieces(table: Table) -> dict[str, Function]:
 
 
 def names() -> set[str]:
-    """The name of every piece."""
-    import minitransformer.nn  # noqa: F401  (which defines the model's)
-
-    return REFERENCES.keys() | SEARCH | TRAINER
+    """The name of every piece: the library's, and any that a program has marked."""
+    return REFERENCES.keys() | MODEL | SEARCH | TRAINER
 
 
 def check_names(table: Table) -> None:

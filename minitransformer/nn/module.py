@@ -22,7 +22,7 @@ class Parameter(Tensor):
 
 def parameter(values: np.ndarray) -> Tensor:
     """A weight to learn. All are made on the host, so every device starts from the same ones."""
-    return Parameter(np.array(values, np.float32), requires_grad=True)
+    return Parameter(values.astype(np.float32), requires_grad=True)
 
 
 def children(value: Any) -> Iterable[tuple[Any, Any]]:

@@ -7,7 +7,13 @@ from typing import Any
 from minitransformer.data.corpus import Corpus
 from minitransformer.data.tokenizer import Tokenizer
 from minitransformer.nn import ModelConfig, Transformer
-from minitransformer.pieces import Table
+from minitransformer.pieces import Table, piece
+
+
+@piece
+def build(config: ModelConfig, seed: int) -> Any:
+    """A new model. `train --model FILE` replaces this with the file's own."""
+    return Transformer(config, seed)
 
 
 @dataclass(frozen=True)
@@ -16,7 +22,7 @@ class Architecture:
 
     name: str
     # From sizes and a seed, a Module with a Transformer's `config` and `loss`.
-    build: Callable[[ModelConfig, int], Any] = Transformer
+    build: Callable[[ModelConfig, int], Any] = build
     pieces: Table = field(default_factory=dict)  # such as its own start_decoding
     vocabulary: Callable[[Corpus], Tokenizer] | None = None  # in place of byte-pair encoding
 

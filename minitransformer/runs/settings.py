@@ -12,9 +12,9 @@ LONGEST_SENTENCE = 4096
 TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 SHARES = {"dropout", "smoothing", "subword_dropout", "beta1", "beta2"}  # from 0, below 1
 MAY_BE_ZERO = SHARES | {"d_k", "d_v", "warmup", "cooldown", "micro_tokens", "weight_decay"}
-MAY_BE_ZERO |= {"alpha", "max_ratio", "threads", "branch_gain", "clip"}
+MAY_BE_ZERO |= {"alpha", "max_ratio", "threads", "branch_gain", "clip", "decoder_layers"}
 HIGHEST = {"max_length": LONGEST_SENTENCE, "cooldown": 1, "beam": 256, "alpha": 10, "threads": 1024}
-HIGHEST |= {"vocab_size": 1_000_000, "layers": 1000, "d_model": 65_536}
+HIGHEST |= {"vocab_size": 1_000_000, "layers": 1000, "decoder_layers": 1000, "d_model": 65_536}
 LARGEST = 10**9  # of every other number
 
 

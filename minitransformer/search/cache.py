@@ -88,6 +88,8 @@ class CachedDecoder:
         return k, v, self.scope
 
     def select(self, sentences: np.ndarray, parents: np.ndarray) -> None:
+        if len(sentences) == 0:
+            return
         kept = Layout.of(to_host(self.source.lengths)[sentences], self.xp)
         sentences, parents = self.xp.asarray(sentences), self.xp.asarray(parents)
         rows = self.source.rows[sentences, : kept.rows.shape[1]].ravel()[kept.cells]

@@ -32,7 +32,7 @@ LOOP = {"token_batches", "learning_rate", "average_weights"}
 SMALL = {"layers": 1, "d_model": 48, "d_ff": 64, "heads": 4, "dropout": 0.01, "batch_tokens": 384}
 SMALL |= {"mixed_signs": "true", "branch_gain": 0.3, "warmup": 60, "rate_scale": 0.6}
 SMALL |= {"validate_every": 1000, "save_every": 390, "average": 2, "beam": 2, "threads": 1}
-SMALL |= {"max_length": 24}
+SMALL |= {"max_length": 24, "clip": 5}
 
 
 def test_a_full_set_of_solutions_learns_the_phrasebook(tmp_path):

@@ -5,6 +5,7 @@ from importlib import import_module
 
 import pytest
 
+from minitransformer import pieces
 from minitransformer.course import workspace
 from minitransformer.course.catalog import entries
 from minitransformer.pieces import REFERENCES
@@ -24,6 +25,7 @@ MISTAKES = """
 ALWAYS_THE_LIBRARYS = {
     "keep_mask": "which random bits are drawn, so that a seed gives everybody the same dropout",
     "add_dropped": "one sum, which exercise 8.3 writes as part of add_and_norm",
+    "build": "one line that makes a Transformer, where --model puts its own",
     "start_decoding": "one line that makes a CachedDecoder, where a device can put its own",
 }
 
@@ -56,6 +58,7 @@ def test_every_piece_has_an_exercise():
     import_module("minitransformer.training.run")  # so that every piece is known
     ours = {n for n, f in REFERENCES.items() if f.__module__.startswith("minitransformer.")}
     supplied = {name for entry in entries() for name in entry.load().pieces}
+    assert ours == pieces.MODEL | pieces.SEARCH | pieces.TRAINER
     assert ours - supplied == set(ALWAYS_THE_LIBRARYS)
 
 
