@@ -58,7 +58,7 @@ def record(model: Transformer, batch: Batch, own: Table | None = None) -> dict[s
             return packed[rows].reshape(*rows.shape, heads, -1).transpose(0, 2, 1, 3)
 
         def call(v: Tensor) -> Any:
-            with pieces.using({**own, EQUATION_1: equation_1}):  # which must not record it again
+            with pieces.only({**own, EQUATION_1: equation_1}):  # which must not record it again
                 return own["attention"](q, k, v, scope=scope, heads=heads)
 
         def attend(grid: Array) -> Array:
@@ -73,7 +73,7 @@ def record(model: Transformer, batch: Batch, own: Table | None = None) -> dict[s
     watchers: dict[str, Function] = {EQUATION_1: watch_equation_1}
     if "attention" in own:  # it may never call equation 1, or call it twice
         watchers["attention"] = watch_attention
-    with pieces.using(own | watchers), no_grad():
+    with pieces.only(own | watchers), no_grad():
         model(batch, Noise())
     return by_kind(seen, model, batch)
 

@@ -43,8 +43,9 @@ def test_the_stub_has_the_solutions_signatures(entry):
         ]
 
     stub = answers.execute(entry.stub.read_bytes(), str(entry.stub))
-    for function in entry.load().supplies:
-        assert parameters(stub[function.__name__]) == parameters(function)
+    solution = answers.execute(solution_source(entry.load()), "solution.py")
+    for name in entry.load().names:
+        assert parameters(stub[name]) == parameters(solution[name])
     assert f"Exercise {entry.id}:" in stub["__doc__"]
     assert "minutes" in stub["__doc__"]
 

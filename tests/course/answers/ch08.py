@@ -52,6 +52,8 @@ def stack(item):
 def encode(causal=False, given="h", positions="layout.positions"):
     return f"""
         import numpy as np
+        from minitransformer.nn.transformer import encoder_layer
+
         def encode(model, source, noise):
             layout = source.layout
             scope = Scope(queries=layout, keys=layout, causal={causal})

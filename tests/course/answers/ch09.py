@@ -17,6 +17,8 @@ def layer(own="h, h, prefix", cross="h, memory, source", last="layer.around_feed
 def stack(own="Scope(t, t, True)", cross="Scope(t, source)", positions="t.positions", read="x"):
     return f"""
         import numpy as np
+        from minitransformer.nn.transformer import decoder_layer
+
         def decode(model, prefix, memory, source, noise):
             t = prefix.layout
             x = first = model.embedding(prefix.ids, {positions}, noise)

@@ -61,7 +61,7 @@ exercise.mistake(
 exercise.mistake(
     "shared-layers",
     "The first layer is used again and again. Each layer has weights of its own.",
-    {"encoder_layer(layer,": "encoder_layer(model.encoder[0],"},
+    {"x = layer(": "x = model.encoder[0]("},
 )
 exercise.mistake(
     "position-encoding",
