@@ -12,8 +12,8 @@ from minitransformer.search.uncached import UncachedDecoder
 __all__ = [
     "CachedDecoder",
     "Decoder",
-    "UncachedDecoder",
     "Sampling",
+    "UncachedDecoder",
     "beam_search",
     "greedy_search",
     "sample_outputs",
