@@ -1,6 +1,6 @@
 """Exercise 5.2: applying byte-pair encoding (section 5.1). About 15 minutes.
 
-Plain Python. Each exercise file stands alone, so copy your merge_pair from 5.1 if you want it.
+Plain Python. `from learn_bpe import merge_pair` gives you your function of 5.1.
 
 Check it with course.check("5.2") in the chapter.
 """

@@ -7,7 +7,7 @@ This is what runs when you call loss.backward(). A node has:
                         which means that there is nothing to add. A leaf has no backward.
     node.grad           the sum of the contributions that it has received, or None if none
 
-Call topological_order(root) for the order, and paste your `receive` from 1.3 into this file.
+Call topological_order(root) for the order. `from receive import receive` gives you your 1.3.
 (The library's solution keeps the same steps in two methods of Node, receive and pass_back.
 Write them out yourself, and the whole engine is yours.)
 
