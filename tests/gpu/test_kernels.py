@@ -7,14 +7,15 @@ import numpy as np
 import pytest
 
 from minitransformer import pieces
-from minitransformer.autograd import Tensor
+from minitransformer.autograd import Tensor, no_grad
 from minitransformer.backend import to_host
 from minitransformer.kernels.cuda import KERNELS, checks
 from minitransformer.kernels.cuda.checks import IN_EVERY_PRECISION, IN_FLOAT32, TOLERANCES, error_of
 from minitransformer.kernels.cuda.launcher import FLOAT32, FOLDER, kernel
 from minitransformer.kernels.cuda.precision import precisions_of
-from minitransformer.nn import Batch, embedding
+from minitransformer.nn import Batch, Module, embedding
 from minitransformer.randomness import Key
+from minitransformer.search import start_decoding
 from tests.gpu.cases import new_stepper, trajectory
 
 CASES = IN_EVERY_PRECISION | IN_FLOAT32
@@ -98,6 +99,30 @@ def with_frozen(bench, frozen):
 def test_frozen_weights_change_no_other_gradient(device, frozen, capsys):
     assert error_of(partial(with_frozen, frozen=frozen), "float32") < TOLERANCES["float32"]
     assert capsys.readouterr().err == ""
+
+
+class Doubled(Module):
+    """A user's projection, with none of Linear's attributes."""
+
+    def __init__(self, inner):
+        self.inner = inner
+
+    def __call__(self, x):
+        return self.inner(x) * 2
+
+
+def with_own_projection(bench):
+    model = checks.small_model(bench, layers=1)
+    attention = model.decoder[0].self_attention
+    attention.key = Doubled(attention.key)
+    batch = Batch.of(bench.sentences(9, 1), bench.sentences(5, 7), bench.xp)
+    with no_grad():
+        first = start_decoding(model, batch.source).step(np.full((2, 1), -1))
+        return [model.logits(batch).data, first]
+
+
+def test_a_users_own_layer_gets_past_the_guards(device):
+    assert error_of(with_own_projection, "float32") < TOLERANCES["float32"]
 
 
 SELF, CAUSAL = "multi_head_attention, self", "multi_head_attention, causal"

@@ -11,6 +11,7 @@ from minitransformer.kernels.cuda import (
     linear,
     loss,
     norm,
+    residual,
 )
 from minitransformer.kernels.cuda.guards import guarded
 from minitransformer.pieces import Kernel
@@ -23,6 +24,7 @@ UNGUARDED = (
     Kernel("multi_head_attention", attention.multi_head_attention, covers.MULTI_HEAD_ATTENTION),
     Kernel("layer_norm", norm.layer_norm),
     Kernel("add_and_norm", norm.add_and_norm, covers.ADD_AND_NORM),
+    Kernel("add_dropped", residual.add_dropped, covers.DROPOUT | {"add", "unbroadcast"}),
     Kernel("output_logits", loss.output_logits, covers.OUTPUT_LOGITS),
     Kernel("output_loss", loss.output_loss, covers.OUTPUT_LOSS),
     Kernel("adam_update", adam.adam_update),

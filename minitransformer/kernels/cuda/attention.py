@@ -41,6 +41,10 @@ def parameters_of(layer: MultiHeadAttention) -> list[Tensor]:
     return [tensor for each in projections for tensor in (each.weight, each.bias)]
 
 
+def built_in_projections(layer: MultiHeadAttention) -> bool:
+    return all(map(unchanged, (layer.query, layer.key, layer.value, layer.output)))
+
+
 def head_widths(layer: MultiHeadAttention) -> dict[str, int]:
     keys, values = layer.key.bias.shape[0], layer.value.bias.shape[0]
     return {"D_K": keys // layer.heads, "D_V": values // layer.heads}
@@ -113,8 +117,7 @@ def add_joined_gradients(
 def multi_head_attention(
     layer: MultiHeadAttention, x: Tensor, memory: Tensor, scope: Scope
 ) -> Tensor:
-    projections = layer.query, layer.key, layer.value, layer.output
-    if scope.keys.cache is not None or not all(map(unchanged, projections)):
+    if scope.keys.cache is not None or not built_in_projections(layer):
         return REFERENCES["multi_head_attention"](layer, x, memory, scope)
     parameters = parameters_of(layer)
     if reason := unfit([x, memory], parameters) or unfit_heads(layer):

@@ -128,6 +128,11 @@ def check_add_and_norm(bench: Bench, rows: int = 37, width: int = 264) -> list[A
     return bench.results(layers.add_and_norm(*inputs, rate=0.3, key=KEY), *inputs)
 
 
+def check_add_dropped(bench: Bench) -> list[Array]:
+    inputs = bench.tensor(37, 72), bench.tensor(37, 72)
+    return bench.results(layers.add_dropped(*inputs, rate=0.3, key=KEY), *inputs)
+
+
 def check_dropout(bench: Bench) -> list[Array]:
     return [ops.keep_mask(bench.array(7, 331), 0.3, KEY)]
 
@@ -215,6 +220,7 @@ IN_EVERY_PRECISION: dict[str, Case] = {
     "multi_head_attention, no epilogue": partial(without_epilogues, check_attention, queries=(9,)),
     "layer_norm": check_layer_norm,
     "add_and_norm": check_add_and_norm,
+    "add_dropped": check_add_dropped,
     "output_logits": check_output_logits,
     "output_loss": check_output_loss,
     "the whole model": check_model,

@@ -6,23 +6,35 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from minitransformer.kernels.cuda.attention import WIDEST_HEAD, head_widths
+from minitransformer.kernels.cuda.attention import WIDEST_HEAD, built_in_projections, head_widths
 from minitransformer.kernels.cuda.card import card
 from minitransformer.kernels.cuda.first_use import Check, Verdict, name_of
 from minitransformer.kernels.cuda.launcher import FLOAT32
 from minitransformer.kernels.cuda.norm import WIDEST, layer_norm_by_reference
 from minitransformer.kernels.cuda.precision import Precision, by_reference, precision
 from minitransformer.nn import ModelConfig
+from minitransformer.nn.fusing import changed_parts
 from minitransformer.pieces import Kernel, Table
 
 MULTIPLYING = {"linear", "feed_forward", "multi_head_attention", "output_logits", "output_loss"}
 IN_BETWEEN = {"embed", "layer_norm", "add_and_norm", "add_dropped"}
+NOT_OURS = (0, 0)  # the sizes of a user's own layers, which the kernels leave to the references
+
+
+def heads_of_layer(layer: Any) -> tuple[int, ...]:
+    return tuple(head_widths(layer).values()) if built_in_projections(layer) else NOT_OURS
+
+
+def heads_of_model(model: Any) -> tuple[int, ...]:
+    return NOT_OURS if changed_parts(model) else heads_of_layer(model.decoder[0].self_attention)
+
+
 # From a piece's first argument to the sizes that its kernel is compiled for.
 SIZES: dict[str, Callable[[Any], tuple[int, ...]]] = {
     "layer_norm": lambda x: x.shape[-1:],
     "add_and_norm": lambda x: x.shape[-1:],
-    "multi_head_attention": lambda layer: tuple(head_widths(layer).values()),
-    "start_decoding": lambda model: (model.config.key_width, model.config.value_width),
+    "multi_head_attention": heads_of_layer,
+    "start_decoding": heads_of_model,
 }
 
 
@@ -35,7 +47,7 @@ def check_of(name: str, chosen: Precision, sizes: tuple[int, ...]) -> Check:
 def is_compiled(check: Check) -> bool:
     """At other sizes a kernel steps aside by itself, so there is nothing to check."""
     widest = WIDEST if len(check.sizes) == 1 else WIDEST_HEAD
-    return all(size % 8 == 0 and size <= widest for size in check.sizes)
+    return all(size % 8 == 0 and 0 < size <= widest for size in check.sizes)
 
 
 def guarded(kernel: Kernel) -> Kernel:

@@ -1,4 +1,4 @@
-"""Verdicts on disk, for as long as the card, its software and our kernels stay the same.
+"""Verdicts on disk, for as long as the card, its software and our source stay the same.
 
 Each verdict is a file of its own, written atomically. So processes that start together, such as
 the ranks of one run, need no lock: at worst they repeat each other's checks.
@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 
 from minitransformer import __version__
-from minitransformer.data.cache import cache_folder, key_of
+from minitransformer.data.cache import cache_folder, hash_file, key_of
 from minitransformer.files import CannotWrite, write_atomically
 from minitransformer.kernels.cuda import launcher
 from minitransformer.kernels.cuda.card import card
@@ -20,11 +20,14 @@ from minitransformer.kernels.cuda.first_use import Check, Checker, Verdict
 from minitransformer.messages import note
 
 FORMAT = 1
+PACKAGE = Path(__file__).parents[2]
 
 
 def sources() -> list[str]:
-    files = (path for path in launcher.FOLDER.iterdir() if path.suffix in (".cu", ".cuh", ".py"))
-    return [path.read_text(encoding="utf-8") for path in sorted(files)]
+    """Of the kernels, and of the references, which a learner may edit."""
+    folders = [launcher.FOLDER, *(PACKAGE / name for name in ("autograd", "ops", "nn", "search"))]
+    files = [PACKAGE / "optim.py", *(path for each in folders for path in sorted(each.iterdir()))]
+    return [hash_file(path, "sha256") for path in files if path.suffix in (".cu", ".cuh", ".py")]
 
 
 class RememberingChecker(Checker):

@@ -76,9 +76,7 @@ def choose_precision(settings: Settings, device: Device, table: Table) -> Precis
         return Precision()
     dtype = dtype_named(offered[0] if name == "auto" else name)
     # Activations stay 16-bit only where kernels hand them straight to kernels.
-    foreign = settings.norm == "pre" or any(
-        function not in tuned and in_graph(piece) for piece, function in table.items()
-    )
+    foreign = any(function not in tuned and in_graph(piece) for piece, function in table.items())
     return Precision(dtype, FLOAT32 if foreign else dtype)
 
 
