@@ -115,8 +115,8 @@ class Library:
         values: dict[Preference, Any] = {each: c_int(ALIGNMENT) for each in Preference}
         values[Preference.MAX_WORKSPACE_BYTES] = c_uint64(WORKSPACE_BYTES)
         values[Preference.REDUCTION_SCHEME_MASK] = c_int(SUMS_IN_FLOAT32)
-        for name, value in values.items():
-            arguments = self.preference, name, byref(value), sizeof(value)
+        for key, value in values.items():
+            arguments = self.preference, key, byref(value), sizeof(value)
             self.call("MatmulPreferenceSetAttribute", *arguments)
 
     def call(self, name: str, *arguments: object) -> None:
