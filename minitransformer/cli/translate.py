@@ -57,7 +57,6 @@ def translate(
 ) -> None:
     """Translate stdin or a file, line for line."""
     from minitransformer.course.own import using_files
-    from minitransformer.inference.attention_file import drawing_the_first
     from minitransformer.inference.output_files import check_output_path, check_picture_path
     from minitransformer.inference.translator import Translator, sampling_from
 
@@ -80,6 +79,8 @@ def translate(
         if attention is None:
             chunks = translator.chunks(lines, split_sentences)
         else:
+            from minitransformer.inference.attention_file import drawing_the_first
+
             chunks = drawing_the_first(translator, lines, attention, **how)
         with line_writer(output) as write:
             for first_line, chunk in chunks:

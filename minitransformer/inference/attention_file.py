@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from minitransformer.inference.attention_maps import attention_maps
+from minitransformer.inference.attention_maps import attention_maps, maps_of_ids
 from minitransformer.inference.output_files import check_picture_path, save_figure
 from minitransformer.inference.translator import Translator
 from minitransformer.messages import UserError, note
@@ -34,10 +34,12 @@ def drawing_the_first(
                 if sentences == 2:
                     note("Only the first sentence is drawn; the others are just translated.")
                     continue
-                drawn = None
                 if sampling:  # the line's number and the seed give the same draw again
-                    [drawn] = translator.translate([sentence], sampling=sampling, first_line=number)
-                maps = attention_maps(translator, sentence, drawn, beam=beam, alpha=alpha)
+                    [[drawn]] = translator.n_best([sentence], sampling=sampling, first_line=number)
+                    [source] = translator.encode_sources([sentence])
+                    maps = maps_of_ids(translator, source, drawn.ids)
+                else:
+                    maps = attention_maps(translator, sentence, beam=beam, alpha=alpha)
                 save_figure(maps.figure(), path)
                 note(f"Drew the attention of line {number} in {path}.")
     if not sentences:
