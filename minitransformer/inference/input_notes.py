@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from minitransformer.data.phrasebook import unknown_words
 from minitransformer.messages import note
 
 if TYPE_CHECKING:
@@ -18,9 +19,15 @@ def never_seen(translator: "Translator", lines: Sequence[str]) -> Iterator[tuple
 
     A phrasebook has a list of its words. Of any other corpus, only the characters are known.
     """
+    corpus, language = translator.phrasebook, translator.languages[0]
     unseen = set(translator.tokenizer.unseen_characters(lines))
     for index, line in enumerate(lines):
-        if not unseen.isdisjoint(line):
+        if corpus and (words := unknown_words(line, corpus, language)):
+            yield (
+                index,
+                f"the model never saw {listed('word', words)}: it knows only the phrasebook.",
+            )
+        elif not unseen.isdisjoint(line):
             characters = [character for character in dict.fromkeys(line) if character in unseen]
             yield index, f"the model never saw {listed('character', characters)}."
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import sentencex
 
 from minitransformer.data.languages import code_of, split_languages
+from minitransformer.data.phrasebook import NAMES, respell
 from minitransformer.data.tokenizer import END, Tokenizer, encode_cropped
 from minitransformer.inference.chunks import arriving_chunks
 from minitransformer.inference.input_notes import InputNotes
@@ -82,6 +83,11 @@ class Translator:
             return "", ""
         source, target = split_languages(self.config.langs)
         return code_of(source), code_of(target)
+
+    @property
+    def phrasebook(self) -> str | None:
+        """The name of the generated phrasebook, if that is all that the model has learned from."""
+        return self.config.data if self.config and self.config.data in NAMES else None
 
     @property
     def threads(self) -> int:
@@ -213,6 +219,9 @@ class Translator:
         self, lines: Sequence[str], name: str = "input", first_line: int = 1
     ) -> list[list[int]]:
         """Each line as the model reads it: ids that end with END, at most max_length of them."""
+        if corpus := self.phrasebook:  # which has each word in one capitalisation only
+            language = self.languages[0]
+            lines = [respell(line, corpus, language) for line in lines]
         longest = self.settings.max_length
         return encode_cropped(self.tokenizer, lines, longest, what=name, first_line=first_line)
 

@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -97,6 +98,15 @@ def test_characters_that_the_model_never_saw_are_named(cli, trained):
     assert out.count("\n") == 32
     assert err.splitlines()[0] == "Warning: line 2: the model never saw the characters '猫', 'q'."
     assert "more line(s)" in err
+
+
+def test_a_phrasebook_model_names_words_and_ignores_capitals(cli, trained):
+    config = Path(shutil.copytree(trained.folder, "run")) / "config.json"
+    config.write_text(json.dumps(json.loads(config.read_bytes()) | {"data": "phrasebook"}))
+    err = cli("translate", "run", stdin=b"The dog sees the zeppelin.\n").err
+    assert "line 1: the model never saw the word 'zeppelin'" in err
+    loud, quiet = mt.Translator.load("run").encode_sources(["THE DOG sleeps.", "The dog sleeps."])
+    assert loud == quiet
 
 
 def test_what_a_model_emits_cannot_command_a_terminal(cli, trained, monkeypatch):
