@@ -63,6 +63,33 @@ def test_every_chapter_has_the_same_first_cell():
     assert len({setup_cell(path) for path in workspace.chapters_folder().glob("*.ipynb")}) == 1
 
 
+def test_on_colab_the_work_outlives_the_runtime(tmp_path):
+    (tmp_path / "drive/MyDrive").mkdir(parents=True)
+    (tmp_path / "drive/MyDrive/minitransformer-main (1).zip").touch()
+    setup = setup_cell(workspace.chapters_folder() / "00_tour.ipynb")
+    *_, installed, verdict, offered, wrong, right, _, again = outputs_of(
+        [
+            *[FAKE_COLAB, setup, "print(mounted, installed)"],
+            *['course.check("0.1")', 'course.edit("0.1")'],
+            *["%%exercise 0.1\nfirst = 1", f"%%exercise 0.1\n{RIGHT}"],
+            *[setup, "from minitransformer.messages import note\nnote(str(len(installed)))"],
+        ],
+        tmp_path,
+    )
+    assert (
+        installed
+        == """['drive'] ['install --quiet "drive/MyDrive/minitransformer-main (1).zip"']\n"""
+    )
+    assert 'course.edit("0.1")' in verdict
+    assert f"%%exercise 0.1\n{find('0.1').stub.read_text(encoding='utf-8')}" in offered
+    assert ("row_shares: failed" in wrong, "row_shares: passed" in right) == (True, True)
+    assert again == "1\n"
+    exercises = tmp_path / "drive/MyDrive/minitransformer-course/exercises"
+    assert (exercises / find("0.1").file).read_text(encoding="utf-8") == RIGHT
+    assert [path.read_text() for path in exercises.rglob("*.bak")] == ["first = 1\n"]
+    assert "passed" in outputs_of([FAKE_COLAB, setup, 'course.check("0.1")'], tmp_path)[-1]
+
+
 def test_a_path_is_found_from_the_chapters_folder(copy, monkeypatch):
     monkeypatch.chdir(copy.parent / "chapters")
     assert workspace.locate(Path("exercises")) == copy

@@ -11,6 +11,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from minitransformer.course import releases, workspace
+from minitransformer.course.catalog import entries
 from minitransformer.course.links import without_dead_links
 from minitransformer.course.material import CHECKOUT
 
@@ -88,6 +89,13 @@ def test_in_a_course_folder(tmp_path, chapters):
     assert list(broken_links(root)) == []
     assert "06_attention.ipynb" in addresses_of(root / "chapters/00_tour.ipynb")
     assert not (root / "docs/marking-notes.md").exists()
+
+
+def test_each_exercise_is_linked_from_its_chapter():
+    def linked(entry):
+        return addresses_of(CHECKOUT / "chapters" / f"{entry.folder}.ipynb")
+
+    assert [e.id for e in entries() if f"../exercises/{e.file}" not in linked(e)] == []
 
 
 def test_only_dead_links_become_text():
