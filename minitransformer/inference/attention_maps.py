@@ -96,9 +96,7 @@ def attention_maps(
 
 def maps_of_ids(translator: Translator, source: list[int], target: list[int]) -> AttentionMaps:
     tokenizer, batch = translator.tokenizer, Batch.of([source], [target], translator.device.xp)
-    kernels = [kernel.function for kernel in translator.device.kernels]
-    own = {name: each for name, each in translator.table.items() if each not in kernels}
-    seen = record(translator.model, batch, own)
+    seen = record(translator.model, batch, translator.table)
     return AttentionMaps(
         source=tokenizer.pieces(source),
         target=tokenizer.pieces(target),

@@ -38,12 +38,12 @@ def weights_of(attend: Callable[[Array], Array], v: Array, output: Array) -> np.
     return weights
 
 
-def record(model: Transformer, batch: Batch, own: Table | None = None) -> dict[str, np.ndarray]:
+def record(model: Transformer, batch: Batch, table: Table | None = None) -> dict[str, np.ndarray]:
     """The weights of every attention layer: for each kind, (B, L, H, queries, keys), padded.
 
-    `own` holds the user's pieces. No kernel runs, since a fused one calls none of those watched.
+    The user's own pieces run, those of `table` too, but no kernel: a fused one hides its weights.
     """
-    own, seen = dict(own or {}), []
+    own, seen = pieces.own_pieces({**pieces.stand_ins(), **(table or {})}), []
     equation_1 = own.get(EQUATION_1, pieces.REFERENCES[EQUATION_1])
 
     def watch_equation_1(q: Tensor, k: Tensor, v: Tensor, allowed: Array) -> Tensor:

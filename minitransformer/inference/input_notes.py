@@ -1,9 +1,9 @@
 """Warnings about input that a model is bound to translate badly, though fluently."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from minitransformer.data.phrasebook import unknown_words
 from minitransformer.messages import note
 
 if TYPE_CHECKING:
@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 MAX_LINES_NAMED = 5  # of those that arrive together
 MAX_ITEMS_NAMED = 10
 CHARACTERS_PER_TOKEN = 16  # the longest subword: text beyond max_length times this is never read
+# Punctuation with more text after it. Without any, the sentence splitter need not be loaded.
+MAY_HOLD_SEVERAL = re.compile(r"[^\w\s,'-]\s*\w")
 
 
 def never_seen(translator: "Translator", lines: Sequence[str]) -> Iterator[tuple[int, str]]:
@@ -20,6 +22,8 @@ def never_seen(translator: "Translator", lines: Sequence[str]) -> Iterator[tuple
     A phrasebook has a list of its words. Of any other corpus, only the characters are known.
     """
     corpus, language = translator.phrasebook, translator.languages[0]
+    if corpus:
+        from minitransformer.data.phrasebook import unknown_words
     unseen = set(translator.tokenizer.unseen_characters(lines))
     for index, line in enumerate(lines):
         if corpus and (words := unknown_words(line, corpus, language)):
@@ -56,7 +60,9 @@ class InputNotes:
         if (more := len(problems) - MAX_LINES_NAMED) > 0:
             note(f"Warning: {more:,} more line(s) have text that the model never saw.")
         for number, line in enumerate(lines, first_line):
-            if not self.advised_splitting and len(self.translator.sentences(line)) > 1:
+            if self.advised_splitting or not MAY_HOLD_SEVERAL.search(line):
+                continue
+            if len(self.translator.sentences(line)) > 1:
                 self.advised_splitting = True
                 note(
                     f"Line {number} holds several sentences. A model that learned single ones may "

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import sentencex
 
 from minitransformer.data.languages import code_of, split_languages
-from minitransformer.data.phrasebook import NAMES, respell
 from minitransformer.data.tokenizer import END, Tokenizer, encode_cropped
 from minitransformer.inference.chunks import arriving_chunks
 from minitransformer.inference.input_notes import InputNotes
@@ -87,7 +86,11 @@ class Translator:
     @property
     def phrasebook(self) -> str | None:
         """The name of the generated phrasebook, if that is all that the model has learned from."""
-        return self.config.data if self.config and self.config.data in NAMES else None
+        if self.config is None or not self.config.data.startswith("phrasebook"):
+            return None  # and no other model waits for the phrasebook to be imported
+        from minitransformer.data.phrasebook import NAMES
+
+        return self.config.data if self.config.data in NAMES else None
 
     @property
     def threads(self) -> int:
@@ -220,6 +223,8 @@ class Translator:
     ) -> list[list[int]]:
         """Each line as the model reads it: ids that end with END, at most max_length of them."""
         if corpus := self.phrasebook:  # which has each word in one capitalisation only
+            from minitransformer.data.phrasebook import respell
+
             language = self.languages[0]
             lines = [respell(line, corpus, language) for line in lines]
         longest = self.settings.max_length
