@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
+from minitransformer.course.comparison import Comparison
 from minitransformer.pieces import REFERENCES, F, Function
 
 # A change to the solution's file: {old text: new text}, or source that redefines a function.
@@ -15,10 +16,17 @@ class Failure(AssertionError):
     """A check's complaint. Two answers with the same claim and `got` make the same mistake."""
 
     def __init__(
-        self, claim: str, *, got: Any = None, case: str = "", mistake: str | None = None
+        self,
+        claim: str,
+        *,
+        got: Any = None,
+        case: str = "",
+        mistake: str | None = None,
+        comparison: Comparison | None = None,
     ) -> None:
         super().__init__(claim)
         self.claim, self.got, self.case, self.mistake = claim, got, case, mistake
+        self.comparison = comparison
 
 
 @dataclass(frozen=True)
@@ -37,6 +45,7 @@ class Exercise:
     seconds: float = 10  # of processor time, for all the checks together
     checks: list[Callable[..., None]] = field(default_factory=list)
     mistakes: list[Mistake] = field(default_factory=list)
+    optional: Sequence[str] = ()  # parameters that a right answer can do without
 
     @property
     def names(self) -> list[str]:

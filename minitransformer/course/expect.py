@@ -1,17 +1,25 @@
 """What checks are written with. Each helper raises Failure with the wrong result as evidence."""
 
 import copy
+import functools
 import inspect
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any, cast
 
 import numpy as np
 
 from minitransformer import pieces
 from minitransformer.autograd import Tensor, numerical_gradient
+from minitransformer.course.comparison import Comparison, difference, plain
 from minitransformer.course.exercise import Failure
 from minitransformer.nn import Noise
-from minitransformer.pieces import Function
+from minitransformer.pieces import F, Function
+
+_recorded: ContextVar[list[Comparison] | None] = ContextVar("recorded", default=None)
+_read_only = ContextVar("read_only", default=True)
 
 
 def expect(condition: Any, claim: str, *, got: Any = None, mistake: str | None = None) -> None:
@@ -20,20 +28,51 @@ def expect(condition: Any, claim: str, *, got: Any = None, mistake: str | None =
         raise Failure(claim, got=plain(got), mistake=mistake)
 
 
-def plain(value: Any, keep_tuples: bool = False) -> Any:
-    if isinstance(value, list | tuple):
-        items = [plain(item, keep_tuples) for item in value]
-        return tuple(items) if keep_tuples and isinstance(value, tuple) else items
-    if isinstance(value, dict):
-        return {key: plain(item, keep_tuples) for key, item in value.items()}
-    return value.data if isinstance(value, Tensor) else value
+@contextmanager
+def recording() -> Iterator[list[Comparison]]:
+    """Within this block `same` notes each comparison and does not raise, so all cases are run."""
+    comparisons: list[Comparison] = []
+    token = _recorded.set(comparisons)
+    try:
+        yield comparisons
+    finally:
+        _recorded.reset(token)
 
 
-def show(value: Any) -> str:
-    if not isinstance(value, np.ndarray):
-        return repr(value)[:400]
-    text = np.array2string(value, precision=4, threshold=40, edgeitems=2, suppress_small=True)
-    return text.replace("\n\n", "\n")
+@contextmanager
+def writable_inputs() -> Iterator[None]:
+    """Within this block `frozen` only copies."""
+    token = _read_only.set(False)
+    try:
+        yield
+    finally:
+        _read_only.reset(token)
+
+
+@dataclass(frozen=True)
+class FailedCall:
+    """The use of a helper that failed, for the diagnosis to repeat on other arguments."""
+
+    arguments: dict[str, Any]
+    repeat: Callable[[dict[str, Any]], None]
+
+
+def repeatable(helper: F) -> F:
+    """Attach a FailedCall, as `failed_call`, to whatever this helper raises."""
+
+    @functools.wraps(helper)
+    def run(yours: Function, ours: Function, /, *args: Any, **kwargs: Any) -> None:
+        def repeat(arguments: dict[str, Any]) -> None:
+            keywords = {name: arguments[name] for name in kwargs}
+            helper(yours, ours, *list(arguments.values())[: len(args)], **keywords)
+
+        try:
+            helper(yours, ours, *args, **kwargs)
+        except Exception as error:
+            vars(error).setdefault("failed_call", FailedCall(named(ours, args, kwargs), repeat))
+            raise
+
+    return cast(F, run)
 
 
 def frozen(value: Any) -> Any:
@@ -43,7 +82,7 @@ def frozen(value: Any) -> Any:
     if not isinstance(value, np.ndarray):
         return value
     fixed = value.copy()
-    fixed.flags.writeable = False
+    fixed.flags.writeable = not _read_only.get()
     return fixed
 
 
@@ -57,48 +96,14 @@ def same(
     mistake: str | None = None,
 ) -> None:
     """Equal shapes and values, and for arrays dtypes, through any lists, tuples and dicts."""
-    problem = difference(plain(got), plain(want), tolerance)
-    if problem:
-        rows = plain({**(given or {}), "yours": got, "expected": want}, keep_tuples=True)
-        width = max(map(len, rows)) + 5
-        case = "\n".join(
-            f"  {name} =".ljust(width) + show(value).replace("\n", "\n" + " " * width)
-            for name, value in rows.items()
-        )
-        raise Failure(f"{what} {problem}.", got=plain(got), case=case, mistake=mistake)
-
-
-def difference(got: Any, want: Any, tolerance: float | None) -> str | None:
-    if got is None and want is not None:
-        return "is None, as when a return is missing"
-    if isinstance(want, dict):
-        if not isinstance(got, dict) or got.keys() != want.keys():
-            return "has the wrong keys"
-        got, want = [got[key] for key in want], list(want.values())
-    if isinstance(want, list):
-        if not isinstance(got, list | np.ndarray):
-            return f"should be a sequence of {len(want)}"
-        if len(got) != len(want):
-            return f"has length {len(got)}, but should have {len(want)}"
-        found = (difference(a, b, tolerance) for a, b in zip(got, want, strict=True))
-        return next(filter(None, found), None)
-    if not isinstance(want, np.ndarray | np.generic | int | float):
-        return None if (got == want) is True else "is wrong"
-    if not isinstance(got, np.ndarray | np.generic | int | float):
-        return f"should be {'an array' if np.ndim(want) else 'a number'}, not {type(got).__name__}"
-    a, b = np.asarray(got), np.asarray(want)
-    if a.shape != b.shape:
-        return f"has shape {a.shape}, but should have {b.shape}"
-    if isinstance(want, np.ndarray | np.float32):
-        integers = a.dtype.kind in "iu" and b.dtype.kind in "iu"
-        if a.dtype != b.dtype and not integers:
-            return f"is {a.dtype}, but should be {b.dtype}"
-    if b.dtype.kind != "f":
-        return None if np.array_equal(a, b) else "has wrong values"
-    if np.isfinite(b).all() and not np.isfinite(a).all():
-        return "contains NaN or infinity"
-    limit = tolerance or (1e-4 if b.dtype == np.float32 else 1e-6)
-    return None if np.allclose(a, b, limit, limit, equal_nan=True) else "has wrong values"
+    got, want = plain(got, keep_tuples=True), plain(want, keep_tuples=True)
+    problem, recorded = difference(got, want, tolerance), _recorded.get()
+    if problem is None and recorded is None:
+        return
+    comparison = Comparison(what, got, want, plain(given or {}, keep_tuples=True), problem)
+    if recorded is None:
+        raise Failure(f"{what} {problem}.", got=got, mistake=mistake, comparison=comparison)
+    recorded.append(comparison)
 
 
 def reference(function: Function) -> Function:
@@ -128,6 +133,7 @@ def call(function: Function, *args: Any, **kwargs: Any) -> Any:
     return function(*map(fresh, args), **{name: fresh(v) for name, v in kwargs.items()})
 
 
+@repeatable
 def same_result(yours: Function, ours: Function, /, *args: Any, **kwargs: Any) -> None:
     """A function of arrays, tensors or anything else returns what the solution does."""
     got, want = call(yours, *args, **kwargs), call(reference(ours), *args, **kwargs)
@@ -145,12 +151,14 @@ def run_rule(rule: Function, *args: Any, **kwargs: Any) -> tuple[Any, Callable[.
     return result
 
 
+@repeatable
 def same_forward(yours: Function, ours: Function, /, *args: Any, **kwargs: Any) -> None:
     """An op's output has the solution's shape, dtype and values."""
     got, want = (run_rule(rule, *args, **kwargs)[0] for rule in (yours, reference(ours)))
     same(got, want, "The output", given=named(ours, args, kwargs))
 
 
+@repeatable
 def same_backward(yours: Function, ours: Function, /, *args: Any, **kwargs: Any) -> None:
     """An op's gradients are the solution's, for a random incoming gradient."""
     y, our_backward = run_rule(reference(ours), *args, **kwargs)
@@ -171,6 +179,7 @@ def incoming(y: Any) -> np.ndarray:
     return np.asarray(np.random.default_rng(1).normal(size=np.shape(y)), np.asarray(y).dtype)
 
 
+@repeatable
 def same_gradients(
     yours: Function,
     ours: Function,
@@ -197,7 +206,8 @@ def same_gradients(
     cut = [name for name in want if got[name] is None and want[name] is not None]
     expect(
         not cut,
-        f"No gradient reaches {', '.join(cut[:6])}. Computing on .data leaves the graph behind.",
+        f"No gradient reaches {', '.join(cut[:6])}. Whatever is computed from .data is "
+        "outside the graph.",
         mistake="graph-cut",
     )
     for name in want:

@@ -28,10 +28,6 @@ class Verdict:
         return f"{self.id} {self.name}: {self.state}{count}"
 
     def __str__(self) -> str:
-        return self.text(f"More help: minitransformer course hint {self.id}")
-
-    def text(self, help: str = "") -> str:
-        """The verdict in full. Unless it has passed, it ends with the file's name and `help`."""
         lines = [self.headline, self.message]
         if self.mistake:
             lines.append(f"This mistake is known as {self.mistake}.")
@@ -39,5 +35,5 @@ class Verdict:
             lines.append(f"Your code printed:\n{self.printed.rstrip()}")
         if self.state != PASSED:
             place = self.file + (f", line {self.line}" if self.line else "")
-            lines.append(f"{place}. {help}".rstrip())
+            lines.append(f"{place}. More help: minitransformer course hint {self.id}")
         return "\n".join(filter(None, lines))

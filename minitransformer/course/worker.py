@@ -12,11 +12,13 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from minitransformer.course.catalog import find
+from minitransformer.course.diagnosis import SEARCH_SECONDS
 from minitransformer.course.hidden import with_hidden_checks
-from minitransformer.course.judge import judge
+from minitransformer.course.judge import failed, judge
 from minitransformer.course.verdict import FAILED
 
 PATIENCE = 6  # seconds of waiting for each second of processor time, on a busy machine
+SPARE_SECONDS = 3  # for explaining a failure, besides the search for its cause
 MEMORY = 2 << 30
 
 
@@ -43,18 +45,64 @@ def send(replies: TextIO, reply: dict[str, Any]) -> None:
     print(json.dumps(reply), file=replies, flush=True)
 
 
-def guard(replies: TextIO, filename: str, seconds: float, room: int, done: threading.Event) -> None:
-    """End the process if the answer runs on, and say where it was."""
-    processor, wall, memory = time.process_time(), time.monotonic(), peak_memory()
-    while not done.wait(0.05):
-        spent = max(time.process_time() - processor, (time.monotonic() - wall) / PATIENCE)
-        if spent > seconds or peak_memory() > memory + room:
-            stack = traceback.walk_stack(sys._current_frames()[threading.main_thread().ident or 0])
-            line = next((n for frame, n in stack if frame.f_code.co_filename == filename), None)
-            what = f"Still running after {seconds:g} s" if spent > seconds else "Out of memory"
-            message = f"{what}, and stopped. Is there a loop that never ends?"
-            send(replies, {"state": FAILED, "message": message, "line": line, "last": True})
-            os._exit(1)
+class Guard:
+    """Ends the process if the answer runs on, after sending the best verdict that there is."""
+
+    def __init__(self, replies: TextIO, filename: str, seconds: float, room: int) -> None:
+        self.replies, self.filename, self.seconds, self.room = replies, filename, seconds, room
+        self.started = time.process_time(), time.monotonic()
+        self.fallback: dict[str, Any] | None = None  # the verdict, once the checks have ended
+        self.done = threading.Event()
+        threading.Thread(target=self.watch, args=[peak_memory()], daemon=True).start()
+
+    def spent(self) -> float:
+        processor, wall = self.started
+        return max(time.process_time() - processor, (time.monotonic() - wall) / PATIENCE)
+
+    def watch(self, memory: int) -> None:
+        while not self.done.wait(0.05):
+            late = self.spent() > self.seconds
+            if late or peak_memory() > memory + self.room:
+                send(self.replies, (self.fallback or self.stopped(late)) | {"last": True})
+                os._exit(1)
+
+    def stopped(self, late: bool) -> dict[str, Any]:
+        stack = traceback.walk_stack(sys._current_frames()[threading.main_thread().ident or 0])
+        line = next((n for frame, n in stack if frame.f_code.co_filename == self.filename), None)
+        what = f"Still running after {self.seconds:g} s" if late else "Out of memory"
+        where = f" on line {line}" if line else ""
+        return failed(f"{what}, and stopped{where}. Is there a loop that never ends?", line)
+
+
+def reply_to(request: dict[str, Any], replies: TextIO) -> dict[str, Any]:
+    exercise = find(request["id"]).load()
+    search = request.get("diagnosis_seconds")
+    search = SEARCH_SECONDS if search is None else search
+    if request.get("hidden"):  # only the counts of these checks are ever shown
+        exercise, search = with_hidden_checks(exercise, Path(request["hidden"])), 0
+    seconds = request["seconds"] or exercise.seconds
+    send(replies, {"wait": (seconds + search + SPARE_SECONDS) * PATIENCE + 30})
+    guard = Guard(replies, request["path"], seconds, request.get("memory") or MEMORY)
+    printed = Tail()
+
+    def checked(fields: dict[str, Any]) -> None:
+        guard.fallback = fields | {"printed": printed.text}  # the diagnosis prints it all again
+        guard.seconds = guard.spent() + search + SPARE_SECONDS
+
+    sys.stdin = io.StringIO()
+    try:
+        with redirect_stdout(printed), redirect_stderr(printed):
+            fields = judge(
+                exercise, Path(request["path"]), checked, request.get("seed") or 0, search
+            )
+    except Exception as error:
+        if guard.fallback is None:
+            raise
+        note = f"\n(No more is known: the diagnosis stopped with a {type(error).__name__}.)"
+        fields = {"message": guard.fallback["message"] + note}
+    finally:
+        guard.done.set()
+    return {"printed": printed.text} | (guard.fallback or {}) | fields
 
 
 def serve() -> None:
@@ -65,23 +113,11 @@ def serve() -> None:
         os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
 
     for line in requests:
-        request = json.loads(line)
-        done, printed = threading.Event(), Tail()
         try:
-            exercise = find(request["id"]).load()
-            if request.get("hidden"):
-                exercise = with_hidden_checks(exercise, Path(request["hidden"]))
-            seconds = request["seconds"] or exercise.seconds
-            send(replies, {"wait": seconds * PATIENCE + 30})
-            arguments = (replies, request["path"], seconds, request.get("memory") or MEMORY, done)
-            threading.Thread(target=guard, args=arguments, daemon=True).start()
-            sys.stdin = io.StringIO()
-            with redirect_stdout(printed), redirect_stderr(printed):
-                reply = judge(exercise, Path(request["path"]), done.set, request.get("seed") or 0)
+            reply = reply_to(json.loads(line), replies)
         except Exception:
             reply = {"state": FAILED, "message": f"The checker failed:\n{traceback.format_exc(-3)}"}
-        done.set()
-        send(replies, reply | {"printed": printed.text})
+        send(replies, reply)
 
 
 if __name__ == "__main__":

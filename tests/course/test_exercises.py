@@ -8,12 +8,20 @@ import pytest
 
 from minitransformer.course import answers, workspace
 from minitransformer.course.catalog import STUBS, entries
+from minitransformer.course.checker import Checker
 from minitransformer.course.exercise import is_piece
 from minitransformer.course.solutions import changed, solution_source
 from tests.course.planted import chapter_answers
 
 ENTRIES = entries()
 each = pytest.mark.parametrize("entry", ENTRIES, ids=lambda e: f"ch{e.chapter:02}-{e.id}-{e.name}")
+
+
+@pytest.fixture(scope="module")
+def checker():
+    """Without the search for a cause, which is slow, and which test_diagnosis.py tests."""
+    with Checker(diagnosis_seconds=0) as quick:
+        yield quick
 
 
 def planted(entry, state):
@@ -76,6 +84,9 @@ def test_planted_answers(entry, state, hand_in):
         report = f"{answer.change}\n{verdict}"
         assert (verdict.state, verdict.mistake) == (state, answer.mistake), report
         assert verdict.usable, report  # it fails by being wrong, not by a typo in the planting
+        assert bool(verdict.diagnosis) == (state == "failed" and not verdict.mistake), report
+        assert len(verdict.message) < 600, report
+        assert "the diagnosis stopped" not in verdict.message, report
 
 
 @each

@@ -35,7 +35,7 @@ ANSWERS = [
         "14.1",
         LINES + "import io\n"
         r"    file = io.TextIOWrapper(io.BytesIO(data), 'utf-8-sig', newline='\n')" + "\n"
-        r"    return [line.rstrip('\r\n') for line in file]",
+        r"    return [line.removesuffix('\n').removesuffix('\r') for line in file]",
     ),
     wrong("14.1", "line-ends", LINES + "return [x.decode('utf-8-sig') for x in data.splitlines()]"),
     wrong("14.1", "line-ends", LINES + r"return data.decode().split('\n')"),

@@ -29,6 +29,7 @@ def a_square_table(row_shares):
 def tables_of_other_shapes(row_shares, rng):
     for shape in [(2, 3), (4, 1), (1, 5)]:
         same_result(row_shares, ours, rng.uniform(0.01, 2, shape))
+    same_result(row_shares, ours, np.array([[1e-12, 3e-12], [5.0, 5.0]]))
 
 
 exercise.mistake(

@@ -39,6 +39,13 @@ def a_translation_of_another_length(most_read, rng):
         compare(most_read, rng.dirichlet(np.ones(4), rows), ["two", "cats", "sleep", "."])
 
 
+@exercise.check
+def a_tie_gives_one_of_the_tied_tokens(most_read):
+    got = call(most_read, np.array([[0.4, 0.2, 0.4]]), ["a", "dog", "runs"])
+    expect(got in (["a"], ["runs"]), f"Weights of 0.4, 0.2, 0.4 give {got}: choose one largest.")
+    compare(most_read, np.ones((2, 1)), ["yes"])
+
+
 exercise.mistake(
     "wrong-axis",
     "This finds the largest weight in each column. Each row should choose among the columns.",

@@ -43,6 +43,7 @@ def any_shape_and_the_default_step(numerical_gradient, rng):
         compare(
             numerical_gradient, lambda x: np.sin(x).sum(), "sin(x).sum()", rng.normal(size=shape)
         )
+    compare(numerical_gradient, lambda x: np.exp(x).sum(), "exp(x).sum()", np.array([0.0, 1, 1]))
 
 
 DIFFERENCE = "(f(x + nudge) - f(x - nudge)) / (2 * step)"

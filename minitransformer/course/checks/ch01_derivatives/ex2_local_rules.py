@@ -39,6 +39,7 @@ def a_product(times):
 def a_quotient(over):
     for a, b in [(3.0, 5.0), (0.0, -2.0), (-7.0, -0.5)]:
         same_rule(over, our_over, a, b)
+    same_rule(over, our_over, 3.0, 1e-9)
 
 
 @exercise.check

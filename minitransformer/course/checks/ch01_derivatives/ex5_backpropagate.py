@@ -7,8 +7,8 @@ from minitransformer.course.expect import expect, same
 exercise = Exercise(
     supplies=[graph.backpropagate],
     hints=[
-        "Give the root its gradient. Then visit the nodes so that each has heard from all its "
-        "users before it speaks. Which way through topological_order(root) is that?",
+        "Give the root its gradient. A node's gradient must be complete before it is passed on. "
+        "Which way through topological_order(root) makes sure of that?",
         "At a node that has parents and a gradient, node.backward(node.grad) gives the shares, "
         "in the order of node.parents. Each parent collects its share as in exercise 1.3.",
         "receive(root, gradient). For node in reversed(topological_order(root)): skip it if it "
@@ -98,7 +98,7 @@ def a_reused_value_adds_its_shares(backpropagate):
 
 
 @exercise.check
-def each_node_speaks_once_and_in_turn(backpropagate):
+def each_backward_runs_once_and_in_order(backpropagate):
     def blocks(x):
         for _ in range(2):
             x = x + x * 2 * 2
@@ -168,6 +168,7 @@ def a_graph_deeper_than_pythons_stack(backpropagate):
     same(x.grad, DY, "x.grad")
 
 
+REACHED = "node.parents and node.grad is not None"
 exercise.mistake(
     "backward-order",
     "Only the root's rule ran. The topological order starts at the leaves, and the gradient has "
@@ -182,6 +183,6 @@ exercise.mistake(
 exercise.mistake(
     "upstream-ignored",
     "Each rule must be given its own node's gradient, which carries all that came after it.",
-    {"        for ": "        if node.parents: node.grad = gradient\n        for "},
+    {"        for ": f"        if {REACHED}: node.grad = gradient\n        for "},
     {"        for ": "        if node.parents: node.grad = gradient**0\n        for "},
 )

@@ -70,4 +70,5 @@ exercise.mistake(
     "This is the average, too small by the number of copies. Each copy is a use, and uses add.",
     {".sum(": ".mean("},
     {".sum(axis=axes)": ".sum(axis=added, keepdims=True).mean(axis=stretched)"},
+    {".sum(axis=axes)": ".mean(axis=added, keepdims=True).sum(axis=stretched)"},
 )

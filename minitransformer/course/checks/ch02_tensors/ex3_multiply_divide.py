@@ -36,6 +36,7 @@ def zeros_and_float32(multiply, divide, rng):
     for shapes in SHAPE_PAIRS[-3:]:
         same_in_float32(multiply, arithmetic.multiply, *operands(rng, shapes))
         same_in_float32(divide, arithmetic.divide, *operands(rng, shapes))
+    same_rule(divide, arithmetic.divide, np.array([3.0, 2.0]), np.array([1e-9, -1e-9]))
 
 
 exercise.mistake(

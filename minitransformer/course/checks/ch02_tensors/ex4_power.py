@@ -22,6 +22,7 @@ def whole_and_fractional_exponents(power, rng):
     for exponent in (2.0, 0.5, -1.0):
         same_rule(power, arithmetic.power, rng.uniform(0.5, 2, (2, 3)), exponent=exponent)
     same_in_float32(power, arithmetic.power, rng.uniform(0.5, 2, 3), exponent=-0.5)
+    same_rule(power, arithmetic.power, np.array([-2.0, 1e-9]), exponent=-2.0)
 
 
 @exercise.check

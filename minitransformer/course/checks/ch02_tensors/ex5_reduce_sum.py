@@ -34,6 +34,8 @@ def any_axes_kept_or_not(reduce_sum, rng):
             same_rule(reduce_sum, axes.reduce_sum, x, axis=axis, keepdims=keepdims)
     for axis in (1, None):
         same_in_float32(reduce_sum, axes.reduce_sum, x, axis=axis)
+    for shape, axis in [((3,), 0), ((1, 3, 1), 1), ((2, 1, 3), 1), ((2, 3, 4), -2)]:
+        same_rule(reduce_sum, axes.reduce_sum, rng.normal(size=shape), axis=axis)
 
 
 exercise.mistake(

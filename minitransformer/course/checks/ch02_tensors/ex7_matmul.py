@@ -35,6 +35,7 @@ def two_stacks_of_matrices(matmul, rng):
 def one_matrix_shared_by_a_stack(matmul, rng):
     compare(matmul, rng, ((5, 2, 3), (3, 4)), ((2, 3), (5, 3, 4)), ((5, 1, 2, 3), (6, 3, 4)))
     same_in_float32(matmul, arithmetic.matmul, *operands(rng, [(5, 2, 3), (3, 4)]))
+    compare(matmul, rng, ((5, 2, 3), (1, 3, 4)), ((1, 3), (3, 1)))
 
 
 DA, DB = "dy @ b.swapaxes(-1, -2)", "a.swapaxes(-1, -2) @ dy"

@@ -23,7 +23,7 @@ def rows_picked_once(gather, rng):
 
 @exercise.check
 def a_row_picked_three_times(gather, rng):
-    same_rule(gather, axes.gather, rng.normal(size=(3, 2)), index=np.array([1, 0, 1, 1]))
+    same_rule(gather, axes.gather, rng.normal(size=(4, 2)), index=np.array([1, 0, 1, 1]))
 
 
 @exercise.check

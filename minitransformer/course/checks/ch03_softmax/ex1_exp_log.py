@@ -20,6 +20,7 @@ exercise = Exercise(
 def the_exponential(exp, rng):
     same_rule(exp, ops.exp, np.array([0.0, 1.0, -2.0]))
     same_in_float32(exp, ops.exp, rng.normal(size=(2, 3)))
+    same_rule(exp, ops.exp, np.array([-700.0, 700.0]))
 
 
 @exercise.check
@@ -27,6 +28,7 @@ def the_logarithm(log, rng):
     same_rule(log, ops.log, np.array([0.5, 2.0, 3.0]))
     same_rule(log, ops.log, np.array([1e-12, 1.0]))
     same_in_float32(log, ops.log, rng.uniform(0.1, 3, (2, 3)))
+    same_rule(log, ops.log, np.array([1e-100, 1e100]))
 
 
 exercise.mistake(

@@ -1,7 +1,7 @@
 import numpy as np
 
 from minitransformer import ops
-from minitransformer.course.checks.ch03_softmax import EXTREMES, stays_finite
+from minitransformer.course.checks.ch03_softmax import EXTREMES, TIES, stays_finite
 from minitransformer.course.exercise import Exercise
 from minitransformer.course.expect import call, keeps_float32, same_result
 
@@ -37,6 +37,8 @@ def each_row_sums_to_one(probabilities, rng):
 def very_high_and_very_low_rows(probabilities):
     stays_finite(call(probabilities, EXTREMES), "Shift each row by its own maximum.")
     same_result(probabilities, ours, EXTREMES)
+    for scores in (TIES, np.array([[0.5, -np.inf, 1.0]]), np.array([[-3.0]])):
+        same_result(probabilities, ours, scores)
 
 
 SHIFT = " - scores.max(axis=-1, keepdims=True)"

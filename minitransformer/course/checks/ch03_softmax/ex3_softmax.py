@@ -2,7 +2,7 @@ import numpy as np
 
 from minitransformer import ops
 from minitransformer.course.checks.ch01_derivatives import same_in_float32, same_rule
-from minitransformer.course.checks.ch03_softmax import EXTREMES, stays_finite
+from minitransformer.course.checks.ch03_softmax import EXTREMES, TIES, stays_finite
 from minitransformer.course.exercise import Exercise
 from minitransformer.course.expect import run_rule
 
@@ -37,6 +37,7 @@ def very_high_and_very_low_rows(softmax):
     same_rule(softmax, ops.softmax, EXTREMES)
     masked = np.array([[0.5, -1e30, 1.0], [-1e30, -1e30, -1e30]])  # as attention will send them
     same_in_float32(softmax, ops.softmax, masked)
+    same_rule(softmax, ops.softmax, TIES)
 
 
 RULE = "y * (dy - (dy * y).sum(axis=-1, keepdims=True))"

@@ -1,6 +1,8 @@
+import numpy as np
+
 from minitransformer import ops
 from minitransformer.course.checks.ch01_derivatives import same_in_float32, same_rule
-from minitransformer.course.checks.ch03_softmax import EXTREMES, stays_finite
+from minitransformer.course.checks.ch03_softmax import EXTREMES, TIES, stays_finite
 from minitransformer.course.exercise import Exercise
 from minitransformer.course.expect import expect, run_rule
 
@@ -39,6 +41,8 @@ def probabilities_too_small_for_a_float(log_softmax):
     )
     expect(y[2, 1] < -1000, claim, mistake="unstable-softmax")
     same_rule(log_softmax, ops.log_softmax, EXTREMES)
+    for x in (TIES, np.array([[-3.0]])):
+        same_rule(log_softmax, ops.log_softmax, x)
 
 
 RULE = "dy - xp.exp(y) * dy.sum(axis=-1, keepdims=True)"

@@ -44,6 +44,7 @@ def a_confident_wrong_answer(cross_entropy):
 def smoothed_targets_as_in_training(cross_entropy, rng):
     same_rule(cross_entropy, ours, rng.normal(size=(3, 4)), labels=LABELS, smoothing=0.25)
     same_in_float32(cross_entropy, ours, rng.normal(size=(3, 5)), labels=LABELS, smoothing=0.1)
+    same_rule(cross_entropy, ours, EXTREMES, labels=LABELS, smoothing=0.1)
 
 
 exercise.mistake(

@@ -55,6 +55,14 @@ def huge_inputs_stay_finite(tanh, sigmoid):
         same_forward(yours, ours, x)
 
 
+@exercise.check
+def zero_and_inputs_far_from_it(relu, tanh, sigmoid):
+    x = np.array([0.0, 1e-9, -1e-9, 8.0, -8.0, 1000.0, -1000.0])
+    for yours, ours in [(relu, ops.relu), (tanh, ops.tanh), (sigmoid, ops.sigmoid)]:
+        same_forward(yours, ours, x)
+        same_backward(yours, ours, x)
+
+
 exercise.mistake(
     "upstream-ignored",
     "That is the local slope alone. The chain rule multiplies it by dy.",
@@ -65,12 +73,12 @@ exercise.mistake(
 )
 exercise.mistake(
     "local-derivative",
-    "The gradient is let through by its own sign. It is the sign of x that opens the gate.",
+    "The gradient is let through by its own sign. It is the sign of x that decides.",
     {"dy * (y > 0)": "dy * (dy > 0)"},
 )
 exercise.mistake(
     "local-derivative",
-    "The gate is open where the output is 0. It should be open only where x > 0.",
+    "The gradient passes where the output is 0. It should pass only where x > 0.",
     {"(y > 0)": "(y >= 0)"},
     {"(y > 0)": "(x >= 0)"},
 )

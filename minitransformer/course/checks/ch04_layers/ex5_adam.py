@@ -47,6 +47,7 @@ def other_constants_and_a_large_epsilon(adam_update, rng):
 @exercise.check
 def late_in_a_run_with_a_gradient_of_zero(adam_update):
     compare(adam_update, np.array([[0, 1, -2], [0, 0, 3]], np.float32), first_step=5000)
+    compare(adam_update, np.array([[1e-9, -1e-12, 1e6]]))
 
 
 exercise.mistake(

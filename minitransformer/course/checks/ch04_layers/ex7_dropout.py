@@ -92,6 +92,13 @@ def the_key_decides_the_mask(dropout):
     expect((first == again).all() and all((first != other).any() for other in others), claim)
 
 
+@exercise.check
+def an_input_of_zero_that_is_kept_has_a_gradient(dropout):
+    factor, _ = factors(dropout, 0.25, Key(1))
+    _, backward = run_rule(dropout, np.zeros(SHAPE), rate=0.25, key=Key(1))
+    same(backward(frozen(np.ones(SHAPE))), [factor], "Where x is exactly 0, the gradient")
+
+
 exercise.mistake(
     NAME,
     "The forward scales the survivors up, and the backward does not.",

@@ -56,6 +56,12 @@ def nothing_is_lost(apply_merges):
         compare(apply_merges, word, merges)
 
 
+@exercise.check
+def any_word(apply_merges, rng):
+    for length in range(2, 14):
+        compare(apply_merges, "".join(rng.choice(list("abc"), length)), "b+c a+b a+a ab+a c+bc")
+
+
 exercise.mistake(
     "bpe-order",
     "The merges are applied in another order than they were learned in.",

@@ -56,6 +56,6 @@ exercise.mistake(
 )
 exercise.mistake(
     "mask-application",
-    "`real` is upside down. True marks a token, and False marks padding.",
+    "`real` is inverted. True marks a token, and False marks padding.",
     {"rows, real": "rows, ~real"},
 )

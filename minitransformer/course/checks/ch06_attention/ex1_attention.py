@@ -39,6 +39,9 @@ def forbidden_keys_get_no_weight(scaled_dot_product_attention, rng):
     y = call(scaled_dot_product_attention, *inputs(rng), np.zeros((2, 3), bool))
     claim = "A query with no key allowed gives NaN, which would spread to every weight."
     expect(np.isfinite(y.data).all(), claim, mistake="mask-application")
+    q, k, v = inputs(rng)
+    for size in (0, 300):  # all scores equal, and then scores that would overflow exp
+        same_result(scaled_dot_product_attention, ours, q * size, k * size, v, SOME)
 
 
 @exercise.check
@@ -48,6 +51,7 @@ def sentences_and_heads_are_leading_axes(scaled_dot_product_attention, rng):
     q, k, v = (Tensor(rng.normal(size=(2, 9))) for _ in range(3))
     same_result(scaled_dot_product_attention, ours, q, k, v, np.ones(1, bool))
     keeps_float32(scaled_dot_product_attention, *inputs(rng), SOME)
+    same_result(scaled_dot_product_attention, ours, q[:1], k[:1], v[:1], np.ones((1, 1), bool))
 
 
 @exercise.check
@@ -92,12 +96,12 @@ exercise.mistake(
 )
 exercise.mistake(
     "mask-application",
-    "The mask is upside down. True means that the query may read the key.",
+    "The mask is inverted. True means that the query may read the key.",
     {"allowed=allowed": "allowed=~allowed"},
 )
 exercise.mistake(
     "mask-application",
-    "The scores are multiplied by the mask. A score of 0 is no ban: exp(0) is 1.",
+    "The scores are multiplied by the mask. A score of 0 does not forbid a key: exp(0) is 1.",
     {WEIGHTS: "ops.softmax(scores * allowed)"},
 )
 exercise.mistake(

@@ -58,14 +58,22 @@ def the_gradient_stops_at_the_mask(mask_scores, rng):
         same_backward(mask_scores, ops.mask_scores, rng.normal(size=shape), allowed=SOME)
 
 
+@exercise.check
+def scores_of_zero_and_huge_scores(mask_scores):
+    for scores in (np.zeros((2, 3)), np.where(SOME, -1e6, 1e6)):
+        given = {"scores": scores, "allowed": SOME}
+        same(weights(mask_scores, scores, SOME), SOME / 2, "The softmax of the output", given=given)
+        same_backward(mask_scores, ops.mask_scores, scores, allowed=SOME)
+
+
 exercise.mistake(
     "mask-application",
-    "The mask is upside down. True means allowed.",
+    "The mask is inverted. True means allowed.",
     {"where(allowed": "where(~allowed"},
 )
 exercise.mistake(
     "mask-application",
-    "The forbidden scores are set to 0, which is no ban: exp(0) is 1.",
+    "The forbidden scores are set to 0, which does not forbid a key: exp(0) is 1.",
     {"scores, FORBIDDEN)": "scores, 0)"},
 )
 exercise.mistake(

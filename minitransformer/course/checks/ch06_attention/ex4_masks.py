@@ -56,7 +56,7 @@ exercise.mistake(
 )
 exercise.mistake(
     "mask-application",
-    "The mask is upside down. True means that the query may read the key.",
+    "The mask is inverted. True means that the query may read the key.",
     {"return real": "return ~real"},
     {"<=": ">"},
 )

@@ -33,9 +33,9 @@ exercise = Exercise(
 )
 
 
-def case(rng, queries, keys, *leading, masked=False):
+def case(rng, queries, keys, *leading, masked=False, d_k=4):
     """The five arguments, and the gradients that the autograd finds."""
-    shapes = [(queries, 4), (keys, 4), (keys, 5)]
+    shapes = [(queries, d_k), (keys, d_k), (keys, 5)]
     q, k, v = (Tensor(rng.normal(size=(*leading, *shape)), True) for shape in shapes)
     weights = attention_weights(q, k, np.tri(queries, keys, 0 if masked else keys, bool))
     dy = rng.normal(size=(*leading, queries, 5))
@@ -66,6 +66,12 @@ def sentences_and_heads_are_leading_axes(attention_backward, rng):
     given, want = case(rng, 2, 3, 6, 7)
     compare(attention_backward, given, want)
     keeps_float32(attention_backward, *given.values())
+
+
+@exercise.check
+def one_query_or_one_key_and_other_widths(attention_backward, rng):
+    compare(attention_backward, *case(rng, 1, 3, d_k=7))
+    compare(attention_backward, *case(rng, 3, 1, d_k=1))
 
 
 exercise.mistake(

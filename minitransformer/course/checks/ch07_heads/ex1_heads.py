@@ -56,7 +56,7 @@ exercise.mistake(
 )
 exercise.mistake(
     "head-scramble",
-    "The features are dealt out like cards. A head's d features should be neighbours.",
+    "Each head gets every H-th feature. A head's d features should be neighbours.",
     {SPLIT: "length, width // heads, heads).transpose(0, 3, 1, 2)"},
     {"x.transpose(0, 2, 1, 3).reshape": "x.transpose(0, 2, 3, 1).reshape"},
 )

@@ -55,6 +55,12 @@ def gradients_reach_q_k_and_v(attention, rng):
     keeps_float32(attention, *arguments, scope=scope, heads=2)
 
 
+@exercise.check
+def one_head_and_sentences_of_one_token(attention, rng):
+    compare(attention, rng, [1, 1], [1, 1], causal=True)
+    compare(attention, rng, [1], [3], heads=1)
+
+
 exercise.mistake(
     "head-scramble",
     "All the features attend as one head. Split them, so that each head has its own softmax.",

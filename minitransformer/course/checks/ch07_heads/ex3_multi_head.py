@@ -9,7 +9,7 @@ exercise = Exercise(
     supplies=[ours],
     hints=[
         "There are four linear layers and one call of attention. Which layer is given which rows?",
-        "Whoever asks makes the queries. Whoever answers makes both the keys and the values. "
+        "The queries come from x. The keys and the values both come from memory. "
         "The output layer comes last, and mixes what the heads have read.",
         "q is layer.query(x); k and v are layer.key and layer.value of memory. Return "
         "layer.output of attention(q, k, v, scope=scope, heads=layer.heads).",
@@ -24,7 +24,7 @@ def case(rng, queries, keys, causal=False, heads=2, **sizes):
 
 
 @exercise.check
-def x_asks_and_memory_answers(multi_head_attention, rng):
+def queries_come_from_x_and_keys_from_memory(multi_head_attention, rng):
     same_result(multi_head_attention, ours, *case(rng, [3], [3]))
 
 

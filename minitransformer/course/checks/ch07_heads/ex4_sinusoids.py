@@ -26,13 +26,14 @@ def compare(sinusoids, length, width):
 
 @exercise.check
 def a_small_table(sinusoids):
-    compare(sinusoids, 3, 6)
+    compare(sinusoids, 5, 6)
 
 
 @exercise.check
 def a_large_table_and_an_odd_width(sinusoids):
     for length, width in [(256, 128), (1, 2), (4, 5)]:
         compare(sinusoids, length, width)
+    compare(sinusoids, 2, 1)
 
 
 EXPONENT, TABLE = "2 * (columns // 2)", "np.where(columns % 2 == 0, np.sin(angles), np.cos(angles))"

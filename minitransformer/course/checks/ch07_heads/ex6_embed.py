@@ -19,8 +19,8 @@ exercise = Exercise(
 )
 
 
-def run(helper, embed, rng, ids, positions, rate=0.0, key=None):
-    tables = Tensor(rng.normal(size=(7, 4))), Tensor(rng.normal(size=(9, 4)))
+def run(helper, embed, rng, ids, positions, rate=0.0, key=None, width=4):
+    tables = Tensor(rng.normal(size=(7, width))), Tensor(rng.normal(size=(9, width)))
     ids, positions = np.array(ids, np.int32), np.array(positions, np.int32)
     functions = [embed] if helper is keeps_float32 else [embed, ours]
     helper(*functions, *tables, ids=ids, positions=positions, rate=rate, key=key)
@@ -40,6 +40,8 @@ def the_given_positions_are_used(embed, rng):
 @exercise.check
 def start_is_a_zero_vector(embed, rng):
     run(same_result, embed, rng, [START, 6, START, 0], [0, 1, 0, 1])
+    run(same_result, embed, rng, [START], [0])
+    run(same_result, embed, rng, [0, START], [3, 5], width=6)
 
 
 @exercise.check
@@ -58,7 +60,7 @@ SCALE, DROPOUT = "math.sqrt(table.shape[1])", "ops.dropout(x, rate=rate, key=key
 
 exercise.mistake(
     "position-encoding",
-    "The tokens are not multiplied by sqrt(D), so the positions would drown them. (3.4)",
+    "The tokens are not multiplied by sqrt(D), so the positions would outweigh them. (3.4)",
     {SCALE: "1"},
     {f"* {SCALE}": f"/ {SCALE}"},
     {"shape[1]": "shape[0]"},

@@ -7,7 +7,7 @@ exercise = Exercise(
     supplies=[ours],
     hints=[
         "Read the equation from the inside out.",
-        "Widen, bend, narrow. There is one ReLU, and nothing comes after the second layer.",
+        "There is one ReLU, between two linear layers, and nothing comes after the second.",
         "hidden = ops.relu(linear(x, w1, b1)). Return the second linear layer of that.",
     ],
 )

@@ -40,6 +40,9 @@ def the_three_gradients(layer_norm, rng):
     for sizes in [(5, 5), (1, 7)]:
         same_backward(layer_norm, ours, *inputs(rng, *sizes))
     keeps_float32(layer_norm, *inputs(rng))
+    x, gain, bias = inputs(rng)
+    x[0], gain[1] = 2, 0  # a row with no variance, and a gain that cannot be divided by
+    same_backward(layer_norm, ours, x, gain, bias)
 
 
 NAME = "layernorm-formula"

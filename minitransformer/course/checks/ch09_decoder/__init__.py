@@ -7,6 +7,7 @@ import numpy as np
 from minitransformer.autograd import Tensor
 from minitransformer.course.exercise import Failure
 from minitransformer.course.expect import call, expect, reference, same
+from minitransformer.data.tokenizer import END
 from minitransformer.nn import ModelConfig, Transformer
 from minitransformer.nn.layout import START
 
@@ -88,10 +89,11 @@ def same_outputs(got, want, limits):
     expect(lists and len(got) == len(want), "Return a list with a list of ids for each sentence.")
     expect(all(np.ndim(t) == 0 for ids in got for t in ids), "An id must be a number, no array.")
     got = [[int(token) for token in output] for output in got]
-    if wrong := [index for index in range(len(want)) if got[index] != want[index]]:
-        at = min(wrong, key=lambda index: len(want[index]))
-        case = (
-            f"  {len(wrong)} of {len(want)} differ. Sentence {at}, with a limit of {limits[at]} "
-            f"(0 is UNKNOWN, 1 is END):\n  yours =    {got[at]}\n  expected = {want[at]}"
-        )
-        raise Failure("The search returns the wrong tokens.", got=got, case=case)
+    for at in sorted(range(len(want)), key=lambda index: len(want[index])):
+        if got[at] != want[at]:
+            try:
+                given = {"limit": limits[at], "END": END}
+                same(got[at], want[at], "A sentence's output", given=given)
+            except Failure as failure:
+                failure.claim, failure.got = "The search returns the wrong tokens.", got
+                raise

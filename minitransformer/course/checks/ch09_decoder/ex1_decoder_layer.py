@@ -9,10 +9,10 @@ ours = DecoderLayer.__call__
 exercise = Exercise(
     supplies=[ours],
     hints=[
-        "It is the encoder layer with one more sub-layer in the middle. For each attention, ask "
-        "who asks, who answers, and under which scope.",
-        "The target asks both times. First it answers itself, under prefix; then memory answers, "
-        "under source. An around_... wants a function of one Tensor, so write a lambda.",
+        "It is the encoder layer with one more sub-layer in the middle. For each attention, where "
+        "do the queries come from, where the keys and values, and which scope applies?",
+        "The queries are the target's both times. The keys are first the target's, under prefix, "
+        "then the memory's, under source. An around_... takes a function, so write a lambda.",
         "The middle line is x = layer.around_cross(x, lambda h: layer.cross_attention(h, memory, "
         "source), noise). layer.feed_forward is a function of one Tensor already.",
     ],
@@ -57,7 +57,7 @@ CROSS = "x = layer.around_cross(x, lambda x: layer.cross_attention(x, memory, so
 
 exercise.mistake(
     "block-wiring",
-    "The inputs of cross-attention are swapped. The target asks, and the memory answers.",
+    "The inputs of cross-attention are swapped. Queries come from x; keys from memory.",
     {"(x, memory, source)": "(memory, x, source)"},
 )
 exercise.mistake(
@@ -69,7 +69,7 @@ exercise.mistake(
 )
 exercise.mistake(
     "block-wiring",
-    "The attentions are in the wrong order. A position reads its prefix, to know what to ask.",
+    "The attentions are in the wrong order. A position attends to its prefix first.",
     {f"{SELF}\n    {CROSS}": f"{CROSS}\n    {SELF}"},
 )
 exercise.mistake(

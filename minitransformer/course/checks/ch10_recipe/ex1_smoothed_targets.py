@@ -25,6 +25,7 @@ def small_tables(smoothed_targets, rng):
 @exercise.check
 def no_smoothing_gives_one_hot_rows(smoothed_targets, rng):
     same_result(smoothed_targets, ours, rng.normal(size=(3, 5)), np.array([2, 0, 2]), 0.0)
+    same_result(smoothed_targets, ours, np.array([[np.inf, -np.inf, np.nan]]), np.array([1]), 0.0)
 
 
 @exercise.check

@@ -30,7 +30,7 @@ exercise = Exercise(
 
 @exercise.check
 def the_loss_of_a_perfect_prediction(loss_floor):
-    for size, share in [(3, 0.3), (1000, 0.1), (37_000, 0.2)]:
+    for size, share in [(3, 0.3), (1000, 0.1), (37_000, 0.2), (2, 1.0)]:
         labels = np.array([0])
         perfect = Tensor(np.log(smoothed_targets(np.zeros((1, size)), labels, share)))
         want = float(ops.cross_entropy(perfect, labels=labels, smoothing=share).data)

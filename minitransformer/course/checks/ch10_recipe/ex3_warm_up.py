@@ -36,6 +36,7 @@ def the_papers_schedule(learning_rate):
 @exercise.check
 def no_warm_up(learning_rate):
     compare(learning_rate, [1, 2, 9], 16, 0)
+    compare(learning_rate, [1, 2], 16, 1)
 
 
 FORMULA = "    return d_model"
@@ -48,7 +49,7 @@ exercise.mistake(
 )
 exercise.mistake(
     "optimiser-clock",
-    "The clock is a step ahead, so the peak is early. The step that you are given counts from 1.",
+    "The count is one ahead, so the peak is early. The step that you are given counts from 1.",
     {FORMULA: f"    step += 1\n{FORMULA}"},
 )
 exercise.mistake(

@@ -109,6 +109,11 @@ exercise.mistake(
     {"(batch, noise, smoothing)": "(batch, None, smoothing)"},
 )
 exercise.mistake(
+    "loss-accounting",
+    "Only the last part's gradient arrives. Every micro-batch needs a backward() of its own.",
+    {"        loss.backward()\n": "", "    return total": "    loss.backward()\n    return total"},
+)
+exercise.mistake(
     "grad-overwritten",
     "Earlier gradients are lost. Only add here: clearing them is the optimizer's job.",
     {LOOP: f"{LOOP}        {CLEAR}"},

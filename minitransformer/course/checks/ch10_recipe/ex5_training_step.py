@@ -27,7 +27,7 @@ exercise = Exercise(
     forbids=[Adam.step],
     hints=[
         "List what must be different after a step, and what must be as it was before.",
-        "Count the target tokens, accumulate, advance the clock, find the rate, update, and clear "
+        "Count the target tokens, accumulate, count the step, find the rate, update, and clear "
         "the gradients. The schedule and Adam's correction both count from 1.",
         "tokens is the sum of len(batch.labels). Do adam.steps += 1 before you use it. Clear with "
         "adam.gradients.fill(0): a new array would not be the one that the model writes into.",
@@ -82,7 +82,7 @@ exercise.mistake(
 )
 exercise.mistake(
     "optimiser-clock",
-    "The clock reads 0 on the first step. Advance it before the schedule and Adam use it.",
+    "The step count is 0 on the first step. Advance it before the schedule and Adam use it.",
     {"learning_rate(adam.steps,": "learning_rate(adam.steps - 1,"},
     {"step=adam.steps,": "step=adam.steps - 1,"},
 )

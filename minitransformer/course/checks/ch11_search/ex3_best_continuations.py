@@ -53,6 +53,18 @@ def fewer_candidates_than_count(best_continuations, rng):
     compare(best_continuations, rng.normal(size=(2, 1, 5)), [[0.0], [0.0]], 8, [0, 1])
 
 
+@exercise.check
+def tied_candidates_are_each_chosen_once(best_continuations):
+    scores, parents, tokens = call(
+        best_continuations, np.zeros((1, 2, 3)), np.zeros((1, 2)), 4, [0]
+    )
+    same(
+        scores.astype(float), np.full((1, 4), -np.log(3)), "With equal logits, the array of scores"
+    )
+    chosen = sorted(zip(parents[0].tolist(), tokens[0].tolist(), strict=True))
+    same(chosen, [(0, 1), (0, 2), (1, 1), (1, 2)], "With equal logits, the list of (parent, token)")
+
+
 exercise.mistake(
     BOOKKEEPING,
     "The scores so far are left out, so only the last token is judged.",

@@ -36,6 +36,12 @@ def close_races(can_still_win, rng):
         same_result(can_still_win, ours, live, finished, limits, alpha)
 
 
+@exercise.check
+def a_tie_is_not_a_win(can_still_win):
+    scores = np.array([-2.0, -np.inf])
+    same_result(can_still_win, ours, scores, scores, np.array([1, 9]), 0.6)
+
+
 exercise.mistake(
     BOOKKEEPING,
     "This stops too early. A live hypothesis will yet be divided by its penalty, which raises a "

@@ -56,7 +56,7 @@ def compare(beam_search, sentences, limits, beam, alpha):
         pairs = zip(sentences, failure.got or [], strict=False)
         if any((sentence, (START, *ids[:-1])) not in read for sentence, ids in pairs):
             failure.case += (
-                "\nSome outputs begin with tokens that the decoder never read in that order. "
+                "Some outputs begin with tokens that the decoder never read in that order. "
                 "Choose the tokens so far by the same parents that you give to decoder.select."
             )
         raise

@@ -85,6 +85,8 @@ def counts_of_zero(corpus_bleu):
     compare(corpus_bleu, ["", "two men sit on a bench"], WANTED)
     for hypothesis in ["no word here is right", "the dog runs", ""]:
         compare(corpus_bleu, [hypothesis], WANTED[:1])
+    compare(corpus_bleu, ["beach the night a"], WANTED[:1])
+    compare(corpus_bleu, WANTED, WANTED)
 
 
 BREVITY = "min(1, math.exp(1 - r / c))"

@@ -35,6 +35,13 @@ def the_score_does_not_depend_on_the_vocabulary(score_outputs):
         same(got, bleu(SAID, WANTED), "The score", given={"outputs": SAID, "references": WANTED})
 
 
+@exercise.check
+def a_short_output_is_penalized(score_outputs):
+    tokenizer, said = vocabulary(300), ["Die Krankenschwester wartet am Flughafen.", SAID[1]]
+    got = score_outputs(tokenizer, tokenizer.encode(said), list(WANTED))
+    same(got, bleu(said, WANTED), "The score", given={"outputs": said, "references": WANTED})
+
+
 TEXT = "tokenizer.decode(outputs), references"
 PIECES = "[' '.join(tokenizer.pieces(ids)) for ids in {}]"
 IDS = "[' '.join(map(str, ids)) for ids in {}]"

@@ -59,6 +59,6 @@ exercise.mistake(
 )
 exercise.mistake(
     "stale-grad",
-    "Now no weight forgets. The gradients to clear are those of the weights, after each use.",
+    "Now nothing is cleared. The gradients to clear are those of the weights, after each use.",
     {CLEAR: "            pass"},
 )

@@ -19,7 +19,7 @@ exercise = Exercise(
     supplies=[classifier_loss],
     forbids=[ops.cross_entropy],
     hints=[
-        "NaN is the second casualty. Find the first value that is infinite, and look at its input.",
+        "NaN comes from an infinity. Find the first infinite value, and look at its input.",
         "In float32, exp(-110) is exactly 0. Adding a small number before the logarithm hides "
         "that, but then a confident mistake gets no gradient.",
         "Never form the probabilities. Chapter 3 has an op from logits straight to their logs.",
@@ -37,6 +37,8 @@ def compare(classifier_loss, logits, labels):
 @exercise.check
 def a_model_in_doubt(classifier_loss, rng):
     compare(classifier_loss, rng.normal(size=(2, 3)), [2, 0])
+    compare(classifier_loss, [[0, 0]], [1])
+    compare(classifier_loss, rng.normal(size=(5, 2)), [1, 0, 1, 1, 0])
 
 
 @exercise.check

@@ -61,6 +61,8 @@ def a_file_from_windows_gives_the_same_lines(split_lines):
 @exercise.check
 def the_text_is_left_as_it_is(split_lines):
     splits(split_lines, "Ja.\n Nein. \nGut.\n", ["Ja.", " Nein. ", "Gut."], "With spaces, the list")
+    splits(split_lines, "Ja.\r\r\n\rSo.\n", ["Ja.\r", "\rSo."], "With a CR of its own, the list")
+    splits(split_lines, "Ja.\n\ufeffSo.\n", ["Ja.", "\ufeffSo."], "With U+FEFF inside, the list")
 
 
 @exercise.check

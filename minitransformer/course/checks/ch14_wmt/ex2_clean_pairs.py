@@ -100,6 +100,7 @@ exercise.mistake(
     "cleaning-rule",
     "Only one side, or one direction, is tested. Either language can be the long one.",
     {"longer > max_ratio * shorter": "len(source.split()) > max_ratio * len(target.split())"},
+    {"longer > max_ratio * shorter": "len(target.split()) > max_ratio * len(source.split())"},
     {"longer > max_length": "len(source.split()) > max_length"},
 )
 exercise.mistake(

@@ -1,3 +1,5 @@
+from functools import cache
+
 from minitransformer import pieces
 from minitransformer.course.exercise import Exercise
 from minitransformer.course.expect import same
@@ -33,6 +35,7 @@ exercise = Exercise(
 )
 
 
+@cache
 def counted(config, source_length, target_length):
     """The FLOPs of the products that the real model's forward pass makes."""
     flops = []

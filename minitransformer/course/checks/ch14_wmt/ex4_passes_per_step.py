@@ -63,6 +63,13 @@ def a_model_that_does_not_fit_is_refused(passes_per_step):
     agrees(passes_per_step, 100, 8, 8100, "With room for one token, the number of passes")
 
 
+@exercise.check
+def any_sizes(passes_per_step, rng):
+    for _ in range(8):
+        sizes = rng.integers([1, 1, 8100], [9000, 9, 12_000]).tolist()
+        agrees(passes_per_step, *sizes, "The number of passes")
+
+
 exercise.mistake(
     "memory-budget",
     "Training holds four numbers for each parameter, of 4 bytes each: the weight, its gradient "

@@ -15,7 +15,7 @@ def combine_ranks(gradients: list[np.ndarray], tokens: list[int]) -> np.ndarray:
 exercise = Exercise(
     supplies=[combine_ranks],
     hints=[
-        "One rank has 1 token and another has 99. How much say should each have?",
+        "One rank has 1 token and another has 99. How much should each count?",
         "A rank's mean times its count is its sum. The batch's mean is the sum of those sums, "
         "over all the tokens. And 0 * NaN is NaN.",
         "Start from np.zeros_like(gradients[0]). For each rank whose count is above 0, add "
@@ -44,7 +44,7 @@ def equal_shards(combine_ranks, rng):
 
 
 @exercise.check
-def every_token_has_the_same_say(combine_ranks, rng):
+def every_token_counts_the_same(combine_ranks, rng):
     agrees(combine_ranks, rng, [1, 9, 4])
 
 

@@ -59,6 +59,7 @@ def dilation_spreads_the_positions_out(gated_convolution, rng):
 @exercise.check
 def it_may_reach_further_than_the_sentence_is_long(gated_convolution, rng):
     same_result(gated_convolution, ours, *inputs(rng, 3, 4), 2)
+    same_result(gated_convolution, ours, *inputs(rng, 1, 2), 1)
 
 
 @exercise.check

@@ -51,6 +51,7 @@ def it_is_attention_to_the_neighbours(windowed_attention, rng):
 @exercise.check
 def the_window_may_be_wider_than_the_sentence(windowed_attention, rng):
     same_result(windowed_attention, ours, *inputs(rng, 3), 5)
+    same_result(windowed_attention, ours, *inputs(rng, 1), 1)
 
 
 @exercise.check
@@ -77,6 +78,13 @@ def memory_grows_only_as_the_length(windowed_attention, rng):
         "(T, T): masking scores after computing them all saves nothing.",
         mistake="quadratic-cost",
     )
+
+
+@exercise.check
+def another_width_and_scores_of_any_size(windowed_attention, rng):
+    q, k, v = tensors(rng, (4, 5), (4, 5), (4, 3))
+    for size in (1, 0, 8):
+        same_result(windowed_attention, ours, q * size, k * size, v, 1)
 
 
 MASKED, SCALE = "ops.mask_scores(scores, allowed=inside)", "math.sqrt(d_k)"

@@ -49,6 +49,8 @@ def each_state_reads_its_own_sentence(additive_attention, rng):
 @exercise.check
 def padding_gets_no_weight(additive_attention, rng):
     same_result(additive_attention, ours, *inputs(rng, 3, 2))
+    state, memory, w, u, v, real = inputs(rng, 1, 3)
+    same_result(additive_attention, ours, state, memory, w, u, v * 1e4, real)  # huge scores
 
 
 @exercise.check
@@ -78,7 +80,7 @@ exercise.mistake(
 exercise.mistake("mask-application", "Padding is read like a word.", {MASKED: "hidden @ v"})
 exercise.mistake(
     "mask-application",
-    "The scores are multiplied by the mask. A score of 0 is no ban: exp(0) is 1.",
+    "The scores are multiplied by the mask. A score of 0 does not forbid a key: exp(0) is 1.",
     {MASKED: "hidden @ v * real"},
 )
 exercise.mistake(

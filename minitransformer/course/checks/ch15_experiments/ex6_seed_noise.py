@@ -40,6 +40,7 @@ def the_difference_in_standard_errors(standard_errors_apart):
     base = [25.0, 25.5, 26.5]
     for changed in ([22.0, 23.5, 26.0], [27.0, 26.0, 31.0, 28.5, 27.0], [20.0, 20.0]):
         same_result(standard_errors_apart, our_distance, changed, base)
+    same_result(standard_errors_apart, our_distance, base, [20.0, 20.0])
 
 
 ERROR = "math.sqrt(a_spread**2 / len(changed) + b_spread**2 / len(base))"

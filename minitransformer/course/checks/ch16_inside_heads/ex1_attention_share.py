@@ -37,6 +37,7 @@ SOME_NONE = np.array([[0, 0, 0, 0], [1, 0, 0, 0], [0, 1, 1, 0], [1, 0, 1, 0]], b
 def the_share_of_each_head(attention_share, rng):
     for wanted in (ONE_EACH, SEVERAL):
         same_result(attention_share, our_share, rng.dirichlet(np.ones(4), (2, 3)), wanted)
+    same_result(attention_share, our_share, rng.dirichlet(np.ones(4), (1, 1)), SEVERAL[:1])
 
 
 @exercise.check

@@ -46,6 +46,7 @@ def a_word_may_have_two_links_or_none(token_links):
     alignment = [(0, 0), (1, 1), (1, 4), (3, 3), (4, 3)]
     compare(token_links, alignment, [0, 1, 2, 3, 4, 4, -1], [0, 1, 2, 3, 3, 4, 4, -1])
     compare(token_links, [(0, 0), (1, 0)], [0, 1, 2, -1], [0, 1, -1])
+    compare(token_links, [], [0, -1], [0, 0, -1])
 
 
 LINK = "wanted |= (target_words == target)[:, None] & (source_words == source)"

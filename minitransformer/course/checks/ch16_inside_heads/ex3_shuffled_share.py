@@ -13,7 +13,7 @@ def shuffled_share(weights: np.ndarray, wanted: np.ndarray) -> float:
 exercise = Exercise(
     supplies=[shuffled_share],
     hints=[
-        "Over all deals, how often does sentence 0 get each of the B patterns?",
+        "Over all permutations, how often does sentence 0 get each of the B patterns?",
         "Each equally often, its own included. A share is a sum of weights, so the mean of the "
         "shares is the share of the mean pattern.",
         "Multiply weights.mean(axis=0) by wanted and add it all up. Divide by the number of "
@@ -37,10 +37,11 @@ def three_sentences_with_one_wanted_key_for_each_query(shuffled_share, rng):
 def queries_with_several_wanted_keys_or_none(shuffled_share, rng):
     wanted = np.array([[[1, 1, 0], [0, 0, 0]], [[0, 1, 1], [1, 0, 0]]], bool)
     same_result(shuffled_share, ours, patterns(rng, 2, 2, 3), wanted)
+    same_result(shuffled_share, ours, patterns(rng, 1, 2, 3), wanted[:1])
 
 
 @exercise.check
-def too_many_sentences_to_try_every_deal(shuffled_share, rng):
+def too_many_sentences_to_try_every_permutation(shuffled_share, rng):
     same_result(shuffled_share, ours, patterns(rng, 30, 4, 5), rng.random((30, 4, 5)) < 0.25)
 
 
@@ -51,12 +52,12 @@ exercise.mistake(
 )
 exercise.mistake(
     "chance-level",
-    "This leaves out the deals in which a sentence gets its own pattern back. They count too.",
+    "This leaves out the permutations in which a sentence keeps its pattern. They count too.",
     {"weights.mean(axis=0)": "(weights.sum(axis=0) - weights) / (len(weights) - 1)"},
 )
 exercise.mistake(
     "chance-level",
-    "This is one deal, so it depends on the order of the sentences. Average over all deals.",
+    "This is one permutation, so it depends on the sentences' order. Average over all of them.",
     {"weights.mean(axis=0)": "np.roll(weights, 1, axis=0)"},
     {"weights.mean(axis=0)": "weights[::-1]"},
 )

@@ -31,7 +31,7 @@ exercise = Exercise(
 )
 our_qk, our_ov = qk_matrix, ov_matrix
 # D, heads, a head's width, the head. In the last, the heads together are not as wide as the model.
-SIZES = [(6, 2, 3, 1), (6, 3, 2, 0), (5, 4, 3, 2)]
+SIZES = [(6, 2, 3, 1), (6, 3, 2, 0), (3, 1, 3, 0), (5, 4, 3, 2)]
 
 
 @exercise.check

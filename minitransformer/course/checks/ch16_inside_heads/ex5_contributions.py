@@ -32,6 +32,7 @@ def compare(yours, rng, heads, queries, keys, width):
 @exercise.check
 def one_head(contributions, rng):
     compare(contributions, rng, 1, 2, 3, 4)
+    compare(contributions, rng, 1, 1, 1, 4)
 
 
 @exercise.check

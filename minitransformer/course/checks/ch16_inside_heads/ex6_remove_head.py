@@ -16,6 +16,7 @@ def remove_head(
 
 exercise = Exercise(
     supplies=[remove_head],
+    optional=["heads"],
     hints=[
         "Which entries of W_O are ever multiplied by this head's output?",
         "Its d_v rows. Set them to zero in a copy, and the head is silent. What the constant "
@@ -26,7 +27,7 @@ exercise = Exercise(
 )
 ours = remove_head
 # D, heads, d_v, the head. In the last, the heads together are not as wide as the model.
-SIZES = [(4, 2, 2, 1), (6, 3, 2, 0), (5, 4, 3, 2)]
+SIZES = [(4, 2, 2, 1), (6, 3, 2, 0), (3, 3, 1, 2), (5, 4, 3, 2)]
 
 
 def weights(rng, d_model, heads, d_v):

@@ -58,6 +58,7 @@ def each_phrase_has_its_place_in_the_sentence(brackets):
 def top_is_left_out(brackets):
     finds(brackets, ("TOP", SENTENCE))
     finds(brackets, ("TOP", "hello", DOG))
+    finds(brackets, ("S", ("TOP", DOG), "TOP"))
 
 
 @exercise.check

@@ -82,6 +82,8 @@ def no_match_scores_zero(bracket_f1):
     scores(bracket_f1, [[S]], [[NP]], matched=0)
     scores(bracket_f1, [[S]], [[]], matched=0)
     scores(bracket_f1, [[S], [NP]], [[], [NP]], matched=1)
+    scores(bracket_f1, [[]], [[S]], matched=0)
+    scores(bracket_f1, [[], [NP]], [[S], [NP]], matched=1)
 
 
 MATCHES = "(Counter(wanted) & Counter(given)).total()"

@@ -28,7 +28,7 @@ exercise = Exercise(
         "Three facts about the prefix decide everything. Then ask of each of the four kinds of "
         "token: after it, could I still finish?",
         "The facts are the stack of open labels, the words left, and whether the last token opened "
-        "a phrase. Two traps spring late: opening with no word left, and closing the last phrase "
+        "a phrase. Two cases are dead ends: opening with no word left, and closing the last phrase "
         "too soon.",
         "Open if words are left and the stack is below max_depth. XX if words are left and a "
         "phrase is open. Close the top of the stack unless it has just opened, or is the last one "

@@ -1,0 +1,147 @@
+"""Recognising a mistake that the exercise lists, or that a check names outright."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from minitransformer.course import answers
+from minitransformer.course.comparison import Comparison
+from minitransformer.course.expect import writable_inputs
+from minitransformer.course.solutions import changed, solution_source
+from minitransformer.course.trial import (
+    FailedAnswer,
+    Functions,
+    as_failure,
+    attempt,
+    functions_of,
+    observe,
+)
+
+PARTIAL = "Only some of your results match this mistake, so there is another too, or instead."
+IN_PLACE = (
+    "Your code writes into an array that it was given, which the caller still needs. "
+    "Make a new array: x = x + y, not x += y."
+)
+
+
+@dataclass(frozen=True)
+class Match:
+    name: str
+    text: str
+    exact: bool = True  # or else the answer is also wrong in ways that this mistake is not
+
+
+def recognise(answer: FailedAnswer) -> Match | None:
+    failure = answer.failure
+    if writes_into_input(answer):
+        return Match("in-place-alias", IN_PLACE)
+    if failure.mistake:
+        for seed in answer.fresh_seeds(answer.check)[:1]:
+            again = attempt(answer.check, answer.functions, seed)
+            if again and as_failure(again).mistake != failure.mistake:
+                return None
+        case = failure.comparison.case(250) if failure.comparison else failure.case
+        return Match(failure.mistake, f"{failure.claim}\n{case}".rstrip())
+    if failure.got is None:
+        return None
+    solution, partial = solution_source(answer.exercise), []
+    for mistake in answer.exercise.mistakes:
+        defined = answers.execute(changed(solution, mistake.change), "<mistake>")
+        variant = functions_of(answer.exercise, defined)
+        agreeing = likeness(answer, variant)
+        if agreeing == len(answer.related) and same_in_every_case(answer, variant):
+            return Match(mistake.name, f"{failure.claim}\n{mistake.message}")
+        if agreeing:
+            partial.append((agreeing, mistake))
+    if not partial:
+        return None
+    best = max(partial, key=lambda match: match[0])[1]
+    return Match(best.name, f"{failure.claim}\n{best.message}\n{PARTIAL}", exact=False)
+
+
+def writes_into_input(answer: FailedAnswer) -> bool:
+    """NumPy makes read-only arrays of its own, so see if the error goes with writable inputs."""
+
+    def read_only(error: BaseException | None) -> bool:
+        return isinstance(error, ValueError) and "read-only" in str(error)
+
+    if not read_only(answer.error):
+        return False
+    with writable_inputs():
+        return not read_only(attempt(answer.check, answer.functions, answer.seed))
+
+
+def likeness(answer: FailedAnswer, variant: Functions) -> int:
+    """In how many checks a changed solution behaves like the answer; 0 if it is another mistake.
+
+    It must fail the first failed check with the same result, on fresh inputs too, and pass
+    whatever the answer passes.
+    """
+    agreeing = 0
+    for index in answer.related:
+        ours = attempt(answer.exercise.checks[index], variant, answer.seed)
+        if fail_alike(ours, answer.errors.get(index)):
+            agreeing += 1
+        elif index == answer.first or index not in answer.errors:
+            return 0
+    for seed in answer.fresh_seeds(answer.check)[:1]:
+        if not fail_alike(*(attempt(answer.check, f, seed) for f in (variant, answer.functions))):
+            return 0
+    return agreeing
+
+
+def same_in_every_case(answer: FailedAnswer, variant: Functions) -> bool:
+    """A check stops at its first wrong result, whose sizes may hide a difference. Try the rest."""
+    runs = answer.runs[:1] if distinctive(answer.failure.got) else answer.runs
+    return all(
+        all(
+            map(
+                same_comparison,
+                observe(check, variant, seed),
+                observe(check, answer.functions, seed),
+            )
+        )
+        for check, seed in runs
+    )
+
+
+def fail_alike(a: BaseException | None, b: BaseException | None) -> bool:
+    if a is None or b is None:
+        return a is b
+    one, other = as_failure(a), as_failure(b)
+    return one.claim == other.claim and alike(one.got, other.got)
+
+
+def same_comparison(a: Comparison, b: Comparison) -> bool:
+    return a.what == b.what and alike(a.got, b.got)
+
+
+def alike(a: Any, b: Any) -> bool:
+    if isinstance(a, dict) and isinstance(b, dict):
+        return a.keys() == b.keys() and all(alike(a[key], b[key]) for key in a)
+    if isinstance(a, list | tuple) and isinstance(b, list | tuple):
+        return len(a) == len(b) and all(map(alike, a, b))
+    try:
+        return np.shape(a) == np.shape(b) and np.allclose(a, b, 1e-4, 1e-8, equal_nan=True)
+    except (TypeError, ValueError):
+        return isinstance(a, str | bytes | set | None) and type(a) is type(b) and a == b
+
+
+def leaves(value: Any) -> Iterator[Any]:
+    if isinstance(value, np.ndarray | np.generic):
+        yield from value.ravel()[:200].tolist()
+    elif isinstance(value, dict | list | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from leaves(item)
+    else:
+        yield value
+
+
+def distinctive(got: Any) -> bool:
+    """Whether two different mistakes would hardly give this result, as they might 0 or NaN."""
+    values = [each for each in leaves(got) if isinstance(each, int | float | str)]
+    numbers = [each for each in values if isinstance(each, float) and np.isfinite(each)]
+    fractions = any(each != round(each, 3) for each in numbers)
+    return fractions or (len(values) >= 12 and len(set(map(str, values))) > 2)

@@ -1,0 +1,161 @@
+"""Failures that no exercise lists. Each expected phrase is true of the mistake that is planted."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from minitransformer.course import workspace
+from minitransformer.course.catalog import find
+from minitransformer.course.checker import Checker
+from minitransformer.course.judge import judge
+from minitransformer.course.solutions import changed, solution_source
+
+
+def source_of(exercise, change):
+    return changed(solution_source(find(exercise).load()), change)
+
+
+@pytest.fixture
+def judged(tmp_path):
+    def verdict(exercise, change, seconds=0):
+        path = tmp_path / "answer.py"
+        path.write_text(source_of(exercise, change), encoding="utf-8")
+        fields = judge(find(exercise).load(), path, search_seconds=seconds)
+        assert fields["state"] == "failed"
+        assert len(fields["message"]) < 600
+        return fields
+
+    return verdict
+
+
+LINEAR = "x @ weight + bias"
+
+
+@pytest.mark.parametrize(
+    ("exercise", "change", "words"),
+    [
+        ("4.1", {LINEAR: f"({LINEAR}) * 3"}, "is 3 times too large"),
+        ("4.1", {LINEAR: f"-({LINEAR})"}, "has the wrong sign"),
+        ("4.1", {LINEAR: f"{LINEAR} - 0.5"}, "is too small by 0.5"),
+        ("4.1", {LINEAR: f"({LINEAR}).T"}, "is transposed"),
+        ("4.1", {LINEAR: f"{LINEAR} + bias"}, "has the term bias once too often"),
+        ("13.1", {"cumsum(axis=0)[::-1],": "cumsum(axis=0),"}, "in reverse order along axis 0"),
+        (
+            "7.4",
+            {"return np.where": "angles[-1] += 1\n    return np.where"},
+            "only in its last row",
+        ),
+        ("2.3", {"dy / b,": "dy * b,"}, "while the forward pass and the gradient by b are right"),
+        ("16.4", {"head * d_k, (head + 1) * d_k": "head, head + d_k"}, "right for head 0"),
+        ("7.2", {"[scope.queries.cells]": "[: sum(scope.queries.lengths)]"}, "no padding"),
+        (
+            "2.9",
+            {"return (dx,)": "return (dx / (1 + (len(set(index.tolist())) < len(index))),)"},
+            "no id in index is repeated",
+        ),
+        ("5.2", {"return symbols": "return [*symbols, '']"}, "one item too many at its end"),
+        ("4.1", {LINEAR: "weight @ x"}, "in `weight @ x`: the shapes do not fit a matrix product"),
+        ("10.1", {"labels] +=": "0] +="}, "never uses `labels`"),
+    ],
+)
+def test_the_symptom_is_described(judged, exercise, change, words):
+    fields = judged(exercise, change)
+    assert words in fields["diagnosis"]
+    assert fields["diagnosis"] in fields["message"]
+
+
+def test_a_factor_that_only_one_case_has_is_not_given(judged):
+    """With two rows, dividing by their number halves the result. With one row it does not."""
+    diagnosis = judged("0.1", {"keepdims=True)": "keepdims=True) / len(amounts)"})["diagnosis"]
+    assert "2 times" not in diagnosis
+
+
+SHARES = """
+def row_shares(amounts):
+    shares = amounts.copy()
+    for row in shares:
+        row /= max(row)
+    return shares
+"""
+MERGES = """
+def apply_merges(word, merges):
+    symbols = list(word)
+    for a, b in merges:
+        i = 0
+        while i < len(symbols) - 2:
+            if symbols[i : i + 2] == [a, b]:
+                symbols[i : i + 2] = [a + b]
+            i += 1
+    return symbols
+"""
+
+
+@pytest.mark.parametrize(
+    ("exercise", "change", "faulty", "secret"),
+    [
+        ("0.1", SHARES, "row /= max(row)", "sum"),
+        ("5.2", MERGES, "len(symbols) - 2", "- 1"),  # many edits of this one loop for ever
+        ("15.1", {"h @ u[1]": "h @ u[0]"}, "keep =", "u[1]"),
+        ("6.2", {"(q * k).sum(axis=-1)": "(q @ k.T)"}, "q @ k.T", "q * k"),
+    ],
+)
+def test_the_faulty_line_is_found_and_the_fix_is_not_given(
+    judged, exercise, change, faulty, secret
+):
+    fields = judged(exercise, change, seconds=30)
+    assert faulty in source_of(exercise, change).splitlines()[fields["line"] - 1]
+    assert f"line {fields['line']}" in fields["diagnosis"]
+    assert secret not in fields["diagnosis"]
+
+
+def test_a_missing_step_is_found_by_removing_it_from_the_solution(judged):
+    diagnosis = judged("4.5", {"array_module(weights).sqrt(": "("}, seconds=30)["diagnosis"]
+    assert "a call of `sqrt` left out" in diagnosis
+
+
+def test_a_name_that_fits_one_case_by_chance_gives_way_to_the_real_fault(judged):
+    """The first case has two rows, so dividing by 2 is the listed mistake of taking the mean."""
+    fields = judged("2.1", {".reshape(shape)": ".reshape(shape) / 2"}, seconds=30)
+    assert fields.get("mistake") is None
+    assert "`2`" in fields["diagnosis"]
+
+
+def test_a_read_only_view_is_not_taken_for_an_input(judged):
+    change = {"return (xp.": "xp.broadcast_to(dy, shape)[...] = 0\n        return (xp."}
+    fields = judged("2.5", change)
+    assert fields.get("mistake") is None
+    assert "read-only view" in fields["diagnosis"]
+
+
+def test_an_answer_that_can_touch_files_is_not_edited(judged):
+    assert "line" not in judged("0.1", f"import os\n{SHARES}", seconds=30)["diagnosis"]
+
+
+def test_the_credit_stands_if_the_diagnosis_runs_away(tmp_path):
+    """Only the diagnosis reaches the second case of the failed check, which fills the memory."""
+    pytest.importorskip("resource", reason="memory is not watched on Windows")
+    path = tmp_path / "row_shares.py"
+    path.write_text(
+        "def row_shares(x):\n"
+        "    print('called')\n"
+        "    hoard = []\n"
+        "    while x.shape == (4, 1):\n"
+        "        hoard.append(b'x' * 10_000)\n"
+        "    return x / x.sum(1, keepdims=True) if x.shape == (2, 2) else x\n"
+    )
+    with Checker(memory=50 << 20) as checker:
+        verdict = checker.check(find("0.1"), path)
+    assert (verdict.checks_passed, verdict.printed) == (1, "called\n" * 2)
+    assert verdict.diagnosis == "The result has wrong values."
+
+
+def test_the_benchmark_counts_verdicts(tmp_path):
+    for name, change in [("wrong-1", SHARES), ("wrong-2", {"axis=1": "axis=0"}), ("right-1", "")]:
+        (tmp_path / f"0.1-{name}.py").write_text(source_of("0.1", change), encoding="utf-8")
+    script, saved = workspace.CHECKOUT / "benchmarks" / "diagnosis.py", tmp_path / "all.json"
+    command = [sys.executable, script, tmp_path, "--json", saved]
+    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert "2 wrong answers: 2 caught, 1 named, 1 diagnosed" in printed
+    assert json.loads(saved.read_text())["0.1-right-1.py"]["state"] == "passed"
