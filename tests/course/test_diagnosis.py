@@ -151,6 +151,14 @@ def test_the_credit_stands_if_the_diagnosis_runs_away(tmp_path):
     assert verdict.diagnosis == "The result has wrong values."
 
 
+@pytest.mark.parametrize("exercise", ["1.5", "4.6", "9.4", "12.4", "14.2", "15.7", "17.2"])
+def test_code_of_every_style_can_be_edited(judged, exercise):
+    """Classes, closures, constants and loops, in the answer and in the solution."""
+    name = find(exercise).load().names[0]
+    change = f"_right = {name}\ndef {name}(*args):\n    _right(*args)\n    raise KeyError(args[:0])"
+    assert "raises KeyError" in judged(exercise, change, seconds=0.2)["diagnosis"]
+
+
 def test_the_benchmark_counts_verdicts(tmp_path):
     for name, change in [("wrong-1", SHARES), ("wrong-2", {"axis=1": "axis=0"}), ("right-1", "")]:
         (tmp_path / f"0.1-{name}.py").write_text(source_of("0.1", change), encoding="utf-8")

@@ -40,7 +40,7 @@ class Grafts:
     def forms(self, node: Any) -> list[tuple[str, set[str]]]:
         """An expression as written, and with the solution's own variables spelled out."""
         variables = self.solution.scope(node).keys()
-        spelled = Inliner(self.definitions[self.solution.program.function_of(node)])
+        spelled = Inliner(self.definitions.get(self.solution.program.function_of(node), {}))
         forms = {}
         for form in (node, spelled.visit(copy.deepcopy(node))):
             names = {each.id for each in ast.walk(form) if isinstance(each, ast.Name)}
@@ -90,7 +90,11 @@ class Grafts:
             yield from self.answer.with_keywords(node, self.keywords.get(called(node), []))
         if not isinstance(node, ast.Constant):
             for text in self.usable(self.contexts, node):
-                yield text.replace(HOLE, f"({code(node)})"), "a step that is missing at {}", ""
+                yield (
+                    text.replace(HOLE, f"({code(node)})"),
+                    "a step that is missing or wrong at {}",
+                    "",
+                )
 
     def replacements(self, node: Any) -> Iterator[Rewrite]:
         # That the whole result is wrong is no news.

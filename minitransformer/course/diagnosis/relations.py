@@ -103,7 +103,7 @@ def of_sequences(
         ("is right as far as it goes, but stops too early", got, want[: len(got)]),
         ("is right at first, but goes on too long", got[: len(want)], want),
     ]:
-        if b and not difference(a, b):
+        if not difference(a, b):
             yield text
     if not any(isinstance(item, np.ndarray | float) for item in want):
         yours, ours = Counter(map(repr, got)), Counter(map(repr, want))

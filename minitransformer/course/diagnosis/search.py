@@ -202,7 +202,10 @@ class Search:
         ]
         for node in (edit.node, *self.yours.ancestors(edit.node)):
             is_index = getattr(self.yours.parents.get(node), "slice", None) is node
-            if not isinstance(node, small) and not is_index and {*twins} <= {*ast.walk(node)}:
+            is_quoted = quoted(node) in edit.look_at
+            if not (isinstance(node, small) or is_index or is_quoted) and {*twins} <= {
+                *ast.walk(node)
+            }:
                 return node
         return edit.node
 

@@ -33,6 +33,7 @@ def case(rng, size=1.0):
 def the_output_is_still_right(read_list, rng):
     same_result(read_list, ours, *case(rng))
     same_result(read_list, ours, *case(rng, 50))
+    same_result(read_list, ours, *(x[..., :3] for x in case(rng)))
     keeps_float32(read_list, *case(rng))
 
 

@@ -46,9 +46,9 @@ def attention_under(make_table, table):
     return attention
 
 
-def inputs(rng):
+def inputs(rng, d_k=4):
     real = np.arange(3) < np.array([3, 2])[:, None, None, None]
-    return [*tensors(rng, (2, 7, 6, 4), (2, 7, 3, 4), (2, 7, 3, 5)), real]
+    return [*tensors(rng, (2, 7, 6, d_k), (2, 7, 3, d_k), (2, 7, 3, 5)), real]
 
 
 @exercise.check
@@ -77,6 +77,7 @@ def the_scores_are_plain_dot_products(without_scale, rng):
     for table in ({}, {NAME: pieces.REFERENCES[NAME]}):
         yours = attention_under(without_scale, table)
         same_result(yours, attention_under(ours, table), *inputs(rng))
+    same_result(yours, attention_under(ours, {}), *inputs(rng, 9))
     keeps_float32(yours, *inputs(rng))
 
 
