@@ -90,5 +90,5 @@ def main() -> None:
         note(f"Error: {error}")
         sys.exit(1)
     except MemoryError:
-        note("Error: out of memory. Lower --set micro_tokens or --beam, or choose a smaller model.")
+        note("Error: out of memory. Lower micro_tokens, max_length or --beam, or the model's size.")
         sys.exit(1)

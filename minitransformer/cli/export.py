@@ -3,15 +3,19 @@ from typing import Annotated
 
 from typer import Option
 
-from minitransformer.cli.options import Model
+from minitransformer.cli.options import Model, TrustCode, Use
 from minitransformer.messages import note
 
 
 def export(
     out: Annotated[Path, Option(metavar="DIR", help="A new or empty folder to write.")],
     model: Model = None,
+    use: Use = None,
+    trust_code: TrustCode = False,
 ) -> None:
     """Write a model in the Marian format, for transformers and CTranslate2."""
     from minitransformer.inference import marian
 
+    if use or trust_code:
+        note("Export runs none of your code: the format holds the paper's model only.")
     note(f"Wrote the model in the Marian format to {marian.export(model, out=out)}.")

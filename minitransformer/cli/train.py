@@ -4,21 +4,28 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from minitransformer.cli.options import Device, Use
-from minitransformer.messages import UserError, note
+from minitransformer.cli.options import Device, TrustCode, Use
+from minitransformer.messages import UserError, note, print_result
 
 
 def train(
     data: Annotated[
-        str | None,
+        list[str] | None,
         Option(
             metavar="NAME|PATH",
-            help="phrasebook (generated; the default), multi30k, wmt14, a folder or a table.",
+            help="phrasebook (generated; the default), multi30k, wmt14, a folder or a file. "
+            "Repeat it to add training pairs.",
         ),
     ] = None,
     langs: Annotated[str | None, Option(metavar="en-de", help="Source and target.")] = None,
+    columns: Annotated[
+        str | None, Option(metavar="A,B", help="A table's source and target: headings or numbers.")
+    ] = None,
     preset: Annotated[
         str | None, Option(metavar="NAME", help="small (the default), tiny, base, big or parser.")
+    ] = None,
+    config: Annotated[
+        Path | None, Option(metavar="FILE", help="Settings in TOML. --set wins over them.")
     ] = None,
     changes: Annotated[
         list[str] | None,
@@ -31,7 +38,15 @@ def train(
     minutes: Annotated[float | None, Option(metavar="M", help="Or for this long in all.")] = None,
     seed: Annotated[int | None, Option(metavar="N", help="For every random draw.")] = None,
     resume: Annotated[bool, Option("--resume", help="Go on from the last checkpoint.")] = False,
+    model: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Your model: FILE defines build(config, seed)."),
+    ] = None,
+    init: Annotated[
+        str | None, Option(metavar="MODEL", help="Fine-tune this run folder, or `shipped`.")
+    ] = None,
     use: Use = None,
+    trust_code: TrustCode = False,
     reference_ops: Annotated[
         bool, Option("--reference-ops", help="Run the readable ops, not the tuned kernels.")
     ] = False,
@@ -45,22 +60,30 @@ def train(
     from minitransformer.training import run
     from minitransformer.training.interruption import Interrupted
     from minitransformer.training.parallel.ranks import world
+    from minitransformer.training.planning.own_code import require_build
     from minitransformer.training.reporting.display import sample_lines
+    from minitransformer.training.reporting.result import what_next
 
     ranks = world()
+    if model is not None:
+        require_build(model.expanduser())
     try:
-        with ranks.together(), using_files(use) as own:
+        with ranks.together(), using_files([*(use or []), *filter(None, [model])]) as own:
             result = run.train(
                 data,
                 langs=langs,
+                columns=columns,
                 preset=preset,
-                settings=dict(map(key_and_value, changes or [])),
+                config=config,
+                settings=as_settings(changes or []),
                 out=out,
                 steps=steps,
                 minutes=minutes,
                 seed=seed,
                 resume=resume,
+                init=init,
                 own=own,
+                trust_code=trust_code,
                 reference_ops=reference_ops,
                 device=device,
                 encoding=encoding,
@@ -71,13 +94,17 @@ def train(
         raise typer.Exit(130) from None
     if not ranks.leads:
         return
-    print(sample_lines(result.samples))
-    print(result.scores)
-    note(f"To use the model: minitransformer translate {run.quoted(result.folder)}")
+    print_result(f"{sample_lines(result.samples)}\n{result.scores}")
+    note(what_next(result))
 
 
-def key_and_value(change: str) -> tuple[str, str]:
-    key, equals, value = change.partition("=")
-    if not equals:
-        raise UserError(f"--set {change}: write KEY=VALUE, as in --set dropout=0.2.")
-    return key.strip(), value
+def as_settings(changes: list[str]) -> dict[str, str]:
+    settings: dict[str, str] = {}
+    for change in changes:
+        key, equals, value = (part.strip() for part in change.partition("="))
+        if not equals:
+            raise UserError(f"--set {change}: write KEY=VALUE, as in --set dropout=0.2.")
+        if settings.get(key, value) != value:
+            note(f"Warning: {key} is set twice. Only the last is used: {value}")
+        settings[key] = value
+    return settings

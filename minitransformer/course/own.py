@@ -1,23 +1,25 @@
 """A learner's pieces in the real model: what `--use` loads, and the account of what ran."""
 
 import ast
+import difflib
 import functools
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from importlib import import_module
 from pathlib import Path
 from textwrap import fill
 from typing import Any
 
-from minitransformer.course import answers
-from minitransformer.course.catalog import Entry, entries
+from minitransformer import pieces
+from minitransformer.course import answers, workspace
+from minitransformer.course.catalog import entries
 from minitransformer.course.checker import Checker
 from minitransformer.course.verdict import FAILED, NOT_STARTED, PASSED, Verdict
 from minitransformer.course.workspace import check_format
 from minitransformer.messages import UserError, note
-from minitransformer.pieces import REFERENCES, Function, Table
+from minitransformer.pieces import Function, Table
+from minitransformer.runs.code import load_code, piece_names
 
 
 @dataclass
@@ -28,15 +30,15 @@ class Own:
     not_started: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
-    def take(self, path: Path, names: list[str]) -> None:
-        source, filename = path.read_bytes(), str(path.absolute())
-        self.files.append(filename)
-        defined, unwritten = answers.execute(source, filename), answers.unwritten(source)
-        for name in names:
-            if name in unwritten:
-                self.not_started.append(name)
-            else:
-                self.table[name] = self.counted(name, answers.as_piece(defined[name]))
+    def take(self, path: Path, names: list[str], checked: list[str]) -> None:
+        self.files.append(str(path.absolute()))
+        unwritten = answers.unwritten(path.read_bytes())
+        self.not_started += [name for name in names if name in unwritten]
+        written = [name for name in names if name not in unwritten]
+        for name, function in load_code(path, written, checked=checked).items():
+            if name in self.table:
+                raise UserError(f"{name} is defined twice: in {path}, and in a file before it.")
+            self.table[name] = self.counted(name, function)
 
     def counted(self, name: str, function: Function) -> Function:
         @functools.wraps(function)
@@ -44,6 +46,7 @@ class Own:
             self.calls[name] += 1
             return function(*args, **kwargs)
 
+        call.calls = self.calls  # type: ignore[attr-defined]  # a CUDA graph adds its replays
         return call
 
     def admits(self, verdict: Verdict, names: list[str], *, failing: bool) -> bool:
@@ -58,49 +61,50 @@ class Own:
         return verdict.state == PASSED
 
 
-def load_folder(folder: Path, checker: Checker, *, failing: bool) -> Own:
+def load_folder(folder: Path, checker: Checker, *, failing: bool, own: Own | None = None) -> Own:
     folder = folder / "exercises" if (folder / "exercises").is_dir() else folder
     check_format(folder)
     chapter = [entry for entry in entries() if entry.folder == folder.resolve().name]
     paths = {e: folder / (f"{e.name}.py" if chapter else e.file) for e in chapter or entries()}
     if not any(path.exists() for path in paths.values()):
         raise UserError(f"{folder} holds no exercises. Name your exercises folder, or one file.")
-    own = Own()
+    own = own or Own()
     for entry, path in paths.items():
         if not failing and (not path.exists() or answers.is_untouched(path, entry.stub)):
             continue  # a notebook does not list these, so their checks need not be imported
         names = entry.load().pieces
-        if names and own.admits(checker.check(entry, path), names, failing=failing):
-            own.take(path, names)
+        if not names:
+            continue
+        verdict = checker.check(entry, path, explain=failing)
+        if own.admits(verdict, names, failing=failing):
+            own.take(path, names, names if verdict.state == PASSED else [])
     return own
 
 
-def load_file(path: Path, checker: Checker) -> Own:
-    """Any file: each function that is named like a piece stands in for it."""
-    import_module("minitransformer.training.run")  # so that every piece is known
-    try:
-        tree = ast.parse(path.read_bytes())
-    except (SyntaxError, ValueError) as error:
-        raise UserError(f"{path} is not valid Python: {error}") from None
-    defined = [node.name for node in tree.body if isinstance(node, ast.FunctionDef)]
-    names = [name for name in dict.fromkeys(defined) if name in REFERENCES]
+def load_file(path: Path, checker: Checker, own: Own) -> None:
+    """Any file: each function that is named like a piece replaces it."""
+    names = piece_names(path)
     if not names:
         raise UserError(f"{path} defines no function named like a piece, such as softmax.")
-    own, unchecked = Own(), set(names)
-    covered: list[Entry] = [e for e in entries() if set(e.load().names) <= set(defined)]
-    for entry in covered:
-        supplied = entry.load().pieces
+    tree = ast.parse(path.read_bytes())
+    defined = {node.name for node in tree.body if isinstance(node, ast.FunctionDef)}
+    for name in sorted(defined - set(names)):
+        used = any(isinstance(node, ast.Name) and node.id == name for node in ast.walk(tree))
+        if not used and (near := difflib.get_close_matches(name, pieces.names(), 1, 0.85)):
+            raise UserError(f"{path}: there is no piece {name!r}. Did you mean {near[0]!r}?")
+    unchecked, checked = set(names) - {"build"}, []
+    for entry in entries() if unchecked else ():
+        if not (supplied := entry.load().pieces) or not set(entry.load().names) <= defined:
+            continue
         unchecked -= set(supplied)
-        if supplied and not own.admits(checker.check(entry, path), supplied, failing=True):
+        verdict = checker.check(entry, path)
+        checked += supplied if verdict.state == PASSED else []
+        if not own.admits(verdict, supplied, failing=True):
             names = [name for name in names if name not in supplied]
     if unchecked:
         own.warnings.append(f"Warning: no check was run on {', '.join(sorted(unchecked))}.")
     if names:
-        try:
-            own.take(path, names)
-        except (Exception, SystemExit) as error:
-            raise UserError(f"{path} cannot be loaded. {type(error).__name__}: {error}") from None
-    return own
+        own.take(path, names, checked)
 
 
 def listing(title: str, names: list[str]) -> str:
@@ -110,18 +114,19 @@ def listing(title: str, names: list[str]) -> str:
 @contextmanager
 def using_files(path: Path | list[Path] | None) -> Iterator[Table | None]:
     """The table of a learner's started pieces, with notes on what was taken and what ran."""
-    if isinstance(path, list):
-        path = path[-1]
-    if path is None:
+    paths = [workspace.locate(each) for each in ([path] if isinstance(path, Path) else path or [])]
+    if not paths:
         yield None
         return
-    path = path.expanduser()
-    if not path.exists():
-        raise UserError(f"--use {path}: there is no such file or folder.")
+    own = Own()
     with Checker() as checker:
-        own = (
-            load_folder(path, checker, failing=True) if path.is_dir() else load_file(path, checker)
-        )
+        for each in dict.fromkeys(each.resolve() if len(paths) > 1 else each for each in paths):
+            if not each.exists():
+                raise UserError(f"--use {each}: there is no such file or folder.")
+            if each.is_dir():
+                load_folder(each, checker, failing=True, own=own)
+            else:
+                load_file(each, checker, own)
     for warning in own.warnings:
         note(warning)
     note(listing("Using your pieces", list(own.table)))

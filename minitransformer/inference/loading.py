@@ -4,12 +4,14 @@ from pathlib import Path
 
 import numpy as np
 
+from minitransformer import pieces
 from minitransformer.data.tokenizer import Tokenizer
 from minitransformer.kernels.devices import Device, open_device
+from minitransformer.kernels.verify import verified
 from minitransformer.nn import Transformer
 from minitransformer.pieces import Table
 from minitransformer.runs.architecture import Architecture
-from minitransformer.runs.folder import model_folder, read_config, read_model
+from minitransformer.runs.folder import code_to_run, model_folder, read_config, read_model
 from minitransformer.runs.settings import Settings
 
 
@@ -23,8 +25,15 @@ def load_run(
     """The fields of a Translator, in order."""
     folder = model_folder(model)
     config, tokenizer = read_config(folder, architecture)
-    transformer, chosen = read_model(folder, config.settings, architecture), open_device(device)
+    pieces.check_names(own or {})
+    given = pieces.own_pieces({**pieces.stand_ins(), **(own or {})})
+    own = {**architecture.pieces, **code_to_run(folder, config, given, trust_code)}
+    settings = config.settings.changed(architecture.settings_in_use)
+    with pieces.only(own):
+        transformer = read_model(folder, settings, architecture, config.seed)
+    chosen = open_device(device)
     if chosen.xp is not np:
-        transformer.flatten(chosen.xp)
-    table = chosen.table({**architecture.pieces, **(own or {})})
-    return transformer, tokenizer, config.settings, chosen, table
+        with pieces.only(own):
+            transformer.flatten(chosen.xp)
+    table = verified(chosen.table(own), transformer, chosen.xp, training=False)
+    return transformer, tokenizer, settings, chosen, table

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
+from minitransformer import pieces
 from minitransformer.data.tokenizer import END, UNKNOWN
 from minitransformer.files import write_atomically
 from minitransformer.messages import UserError
@@ -28,6 +29,12 @@ def export(model: str | Path | None = None, *, out: str | Path) -> Path:
     folder = model_folder(model)
     out = Path(out).expanduser()
     config, tokenizer = read_config(folder)
+    if config.needs_code:
+        names = ", ".join(sorted((config.code or {}).keys() - pieces.SEARCH - pieces.TRAINER))
+        raise UserError(
+            f"The Marian format cannot hold this model: your own {names} made it another than "
+            "the paper's.\nUse it with translate, or from Python with Translator.load."
+        )
     check_fits(config.settings)
     check_empty(out)
 
@@ -136,6 +143,7 @@ def model_config(settings: Settings) -> dict[str, Any]:
         "vocab_size": settings.vocab_size + 1,
         "d_model": settings.d_model,
         **{f"{side}_{key}": stack[key] for side in ("encoder", "decoder") for key in stack},
+        "decoder_layers": settings.decoder_depth,
         "max_position_embeddings": settings.max_length,
         "activation_function": "relu",
         "scale_embedding": True,

@@ -1,6 +1,6 @@
 """What kind of model a run trains. All but the paper's are in experiments/."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -25,6 +25,7 @@ class Architecture:
     build: Callable[[ModelConfig, int], Any] = build
     pieces: Table = field(default_factory=dict)  # such as its own start_decoding
     vocabulary: Callable[[Corpus], Tokenizer] | None = None  # in place of byte-pair encoding
+    settings_in_use: Mapping[str, Any] = field(default_factory=dict)  # changed once it is trained
 
 
 TRANSFORMER = Architecture("transformer")

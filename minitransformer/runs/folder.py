@@ -7,15 +7,18 @@ from pathlib import Path
 
 import numpy as np
 
+from minitransformer import pieces
 from minitransformer.data.tokenizer import Tokenizer
 from minitransformer.files import write_atomically
-from minitransformer.messages import UserError
+from minitransformer.messages import UserError, note
 from minitransformer.nn import Transformer
+from minitransformer.pieces import Table
 from minitransformer.runs.architecture import TRANSFORMER, Architecture
+from minitransformer.runs.code import Record, differing, load_copy, refusal
 from minitransformer.runs.settings import Settings
 from minitransformer.runs.storage import DamagedFile, read_arrays
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CONFIG, TOKENIZER, WEIGHTS = "config.json", "tokenizer.model", "model.safetensors"
 SHIPPED_MODEL = Path(__file__).parents[1] / "shipped"
 
@@ -34,6 +37,11 @@ class RunConfig:
     data_fingerprint: str
     vocab_size_asked: int
     architecture: str = TRANSFORMER.name
+    more_data: tuple[str, ...] = ()  # corpora that add training pairs
+    columns: str | None = None
+    init: str | None = None  # the model that it was fine-tuned from
+    code: Record | None = None  # the user's pieces; None where format 1 kept no record
+    needs_code: bool = False  # whether they make it another model than the library's
 
 
 def model_folder(model: str | Path | None) -> Path:
@@ -65,6 +73,12 @@ def read_config(
                 f"{FORMAT_VERSION}. Upgrade minitransformer."
             )
         expected = content.pop("tokenizer_sha256")
+        if version == 1 and content["data"] == "phrasebook":  # which has grown since
+            content["data"] = "phrasebook-1"
+        content["more_data"] = tuple(content.get("more_data", ()))
+        if content.get("code"):
+            keys = "file", "sha256", "checked"
+            content["code"] = {n: {k: e[k] for k in keys} for n, e in content["code"].items()}
         config = RunConfig(**content | {"settings": Settings().changed(content["settings"])})
         model = (folder / TOKENIZER).read_bytes()
     except UserError as error:
@@ -85,16 +99,41 @@ def read_config(
     return config, Tokenizer(model)
 
 
-def read_model(
-    folder: Path, settings: Settings, architecture: Architecture = TRANSFORMER
-) -> Transformer:
-    """The folder's model on the host, in float32 whatever the file holds."""
+def code_to_run(
+    folder: Path, config: RunConfig, own: Table, trust_code: bool, may_differ: bool = False
+) -> Table:
+    """The user's pieces that make this folder's model what it was in training, or a refusal."""
+    record = config.code or {}
+    if trust_code:
+        own = {**load_copy(folder, record), **own}
+    absent = [name for name in differing(record, own) if not (may_differ and name in own)]
+    in_model = [name for name in absent if name not in pieces.SEARCH | pieces.TRAINER]
+    if in_model and config.needs_code:
+        raise refusal(folder, record, in_model, own)
+    if searching := [
+        n for n in absent if n in pieces.SEARCH - own.keys() and not record[n]["checked"]
+    ]:
+        note(f"{folder} was scored with your {', '.join(searching)}. Without --use, ours runs.")
+    return own
+
+
+def read_weights(folder: Path) -> dict[str, np.ndarray]:
+    """In float32, whatever the file holds."""
     if not (folder / WEIGHTS).exists():
         raise UserError(f"{folder} has no {WEIGHTS} yet. Finish the run with train --resume.")
     weights, _ = read_arrays(folder / WEIGHTS)
-    model: Transformer = architecture.build(settings.model, 0)
+    return {name: array.astype(np.float32, copy=False) for name, array in weights.items()}
+
+
+def read_model(
+    folder: Path, settings: Settings, architecture: Architecture = TRANSFORMER, seed: int = 0
+) -> Transformer:
+    """The folder's model on the host. The seed matters to constants that a user's model draws."""
+    weights = read_weights(folder)
+    model: Transformer = architecture.build(settings.model, seed)
+    vars(model).setdefault("config", settings.model)
     try:
-        model.load({name: array.astype(np.float32, copy=False) for name, array in weights.items()})
+        model.load(weights)
     except ValueError as error:
         raise DamagedFile(f"{folder / WEIGHTS} does not fit {CONFIG}: {error}.") from error
     return model

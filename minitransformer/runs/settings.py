@@ -1,8 +1,10 @@
 """Everything that `--set KEY=VALUE` can change, and the limits of each."""
 
 import difflib
-from collections.abc import Mapping
+import tomllib
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, fields, replace
+from pathlib import Path
 from typing import Any, Literal, get_args, get_type_hints
 
 from minitransformer.messages import UserError
@@ -12,7 +14,15 @@ LONGEST_SENTENCE = 4096
 TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 SHARES = {"dropout", "smoothing", "subword_dropout", "beta1", "beta2"}  # from 0, below 1
 MAY_BE_ZERO = SHARES | {"d_k", "d_v", "warmup", "cooldown", "micro_tokens", "weight_decay"}
-MAY_BE_ZERO |= {"alpha", "max_ratio", "threads", "branch_gain", "clip", "decoder_layers"}
+MAY_BE_ZERO |= {
+    "alpha",
+    "max_ratio",
+    "threads",
+    "branch_gain",
+    "clip",
+    "patience",
+    "decoder_layers",
+}
 HIGHEST = {"max_length": LONGEST_SENTENCE, "cooldown": 1, "beam": 256, "alpha": 10, "threads": 1024}
 HIGHEST |= {"vocab_size": 1_000_000, "layers": 1000, "decoder_layers": 1000, "d_model": 65_536}
 LARGEST = 10**9  # of every other number
@@ -35,7 +45,6 @@ class Settings(ModelConfig):
     beta2: float = 0.98
     eps: float = 1e-9
     weight_decay: float = 0.0
-    clip: float = 0.0  # the largest norm of a step's gradient; 0 means no clipping
     log_every: int = 100
     validate_every: int = 1500
     save_every: int = 1500
@@ -46,6 +55,9 @@ class Settings(ModelConfig):
     drop_copies: bool = False  # drop training pairs whose two sides are the same
     precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
     threads: int = 0  # CPU cores to use; 0 means all
+    clip: float = 0.0  # the largest norm of a step's gradient; 0 means no clipping
+    patience: int = 0  # stop after this many validations in a row with no new best; 0 never stops
+    best_by: Literal["auto", "loss", "bleu", "chrf"] = "auto"
 
     def __post_init__(self) -> None:
         for key, value in vars(self).items():
@@ -67,6 +79,15 @@ class Settings(ModelConfig):
             )
 
     @property
+    def keeps_best(self) -> bool:
+        """Whether the final model is the best validated one, and not an average."""
+        return self.best_by != "auto" or self.patience > 0
+
+    @property
+    def best_measure(self) -> str:
+        return "loss" if self.best_by == "auto" else self.best_by
+
+    @property
     def model(self) -> ModelConfig:
         return ModelConfig(**{each.name: getattr(self, each.name) for each in fields(ModelConfig)})
 
@@ -76,12 +97,38 @@ class Settings(ModelConfig):
 
 
 KINDS = get_type_hints(Settings)
+# What other toolkits call them.
+OTHER_NAMES = {"lr": "rate_scale", "learning_rate": "rate_scale", "batch_size": "batch_tokens"}
+OTHER_NAMES |= {"label_smoothing": "smoothing", "epochs": "steps", "encoder_layers": "layers"}
+
+
+def read_settings(path: str | Path | None, skip: Container[str] = ()) -> dict[str, Any]:
+    """The settings in a TOML file, each a line such as `dropout = 0.2`."""
+    if path is None:
+        return {}
+    try:
+        found = tomllib.loads(Path(path).expanduser().read_text(encoding="utf-8-sig"))
+        for key, value in found.items():
+            if isinstance(value, dict):
+                raise UserError(f"Remove the heading [{key}]: the settings stand at the top level.")
+            parse(key, value)
+    except OSError as error:
+        raise UserError(f"--config {path}: {error.strerror or error}.") from None
+    except UnicodeDecodeError:
+        raise UserError(f"--config {path}: it is not UTF-8, which TOML must be.") from None
+    except tomllib.TOMLDecodeError as error:
+        example = 'Write lines such as dropout = 0.2 and norm = "pre".'
+        raise UserError(f"--config {path} is not valid TOML: {error}.\n{example}") from None
+    except UserError as error:
+        raise UserError(f"--config {path}: {error}") from None
+    return {key: value for key, value in found.items() if key not in skip}
 
 
 def parse(key: str, value: Any) -> Any:
     if key not in KINDS:
-        nearest = difflib.get_close_matches(key.lower(), KINDS, n=1, cutoff=0)[0]
-        raise UserError(f"There is no setting {key!r}. Did you mean {nearest!r}?")
+        near = difflib.get_close_matches(OTHER_NAMES.get(key, key.lower()), KINDS, n=1, cutoff=0.7)
+        advice = f"Did you mean {near[0]!r}?" if near else f"There are {', '.join(KINDS)}."
+        raise UserError(f"There is no setting {key!r}. {advice}")
     kind, text = KINDS[key], str(value).strip().lower()
     if choices := (TRUTHS if kind is bool else {name: name for name in get_args(kind)}):
         if text not in choices:

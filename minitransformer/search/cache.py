@@ -51,7 +51,8 @@ class CachedDecoder:
     def __init__(self, model: Transformer, source: Tokens) -> None:
         self.model, self.xp = model, array_module(source.ids)
         self.memory, self.source = model.encode(source, Noise()), source.layout
-        self.length = 0
+        self.length = 0  # the next token's position
+        self.cached = 0  # how many positions the cache holds
         self.prefixes: list[list[Array]] = []  # for each self-attention, [keys, values]
 
     def step(self, tokens: np.ndarray) -> Array:
@@ -62,10 +63,10 @@ class CachedDecoder:
         """The decoder's layers, on the new position alone. (B, K) -> (B * K, D)"""
         (sentences, beam), xp = tokens.shape, self.xp
         now = {"positions": xp.full(tokens.size, self.length, np.int32)}
-        self.length += 1
+        self.length, self.cached = self.length + 1, self.cached + 1
         # To self-attention, each hypothesis is a sentence: one query, and all its keys so far.
         queries = replace(Layout.of([1] * tokens.size, xp), **now)
-        self.scope = Scope(queries, Layout.of([self.length] * tokens.size, xp))
+        self.scope = Scope(queries, Layout.of([self.cached] * tokens.size, xp))
         self.shape, self.layer = tokens.shape, 0
         # To encoder-decoder attention, a sentence's K hypotheses are its K queries.
         layout = Newest(**vars(Layout.of([beam] * sentences, xp)) | now, cache=self)
@@ -77,13 +78,13 @@ class CachedDecoder:
 
         The scope needs no causal mask: there are no later positions yet.
         """
-        if self.length == 1:
+        if self.cached == 1:
             self.prefixes.append([None, None])
         cache = self.prefixes[self.layer]
         self.layer += 1
         cache[0] = extend_cache(cache[0], k.data.reshape(*self.shape, heads, 1, -1))
         cache[1] = extend_cache(cache[1], v.data.reshape(*self.shape, heads, 1, -1))
-        rows = k.shape[0] * self.length
+        rows = k.shape[0] * self.cached
         k, v = (Tensor(array.swapaxes(2, 3).reshape(rows, -1)) for array in cache)
         return k, v, self.scope
 

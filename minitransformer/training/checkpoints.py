@@ -1,5 +1,6 @@
 """Checkpoints: the last few weights, to average, and the optimizer's state for the last two."""
 
+import filecmp
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,6 +10,7 @@ import numpy as np
 from minitransformer.backend import Array
 from minitransformer.messages import UserError, note
 from minitransformer.pieces import piece
+from minitransformer.runs.folder import WEIGHTS
 from minitransformer.runs.storage import DamagedFile, read_arrays, write_arrays
 
 RESUMABLE = 2  # so that there is one to fall back on
@@ -35,7 +37,7 @@ class Checkpoint(NamedTuple):
 class Checkpoints:
     def __init__(self, run_folder: Path) -> None:
         self.folder = run_folder / "checkpoints"
-        self.best = self.folder / "best.safetensors"  # by validation loss
+        self.best = self.folder / "best.safetensors"  # by the setting best_by
 
     def path(self, kind: str, step: int) -> Path:
         return self.folder / f"{kind}-{step:07}.safetensors"
@@ -46,11 +48,22 @@ class Checkpoints:
         )
         return sorted(int(number) for number in numbers if number.isdecimal())
 
-    def save(self, step: int, checkpoint: Checkpoint, keep: Iterable[int]) -> None:
-        """Write a checkpoint; only then remove old ones, apart from the weights of `keep`."""
-        # The state goes last, and a checkpoint counts only once its state is there.
-        write_arrays(self.path("weights", step), checkpoint.weights)
-        write_arrays(self.path("state", step), checkpoint.state, checkpoint.facts)
+    def save_weights(self, step: int, weights: dict[str, Array]) -> None:
+        write_arrays(self.path("weights", step), weights)
+
+    def was_cut_short(self) -> bool:
+        """Whether the only save so far got as far as its weights, which are also the model's."""
+        steps, model = self.steps("weights"), self.folder.parent / WEIGHTS
+        if self.steps("state") or len(steps) != 1:
+            return False
+        saved = self.path("weights", steps[0]), self.best
+        return any(path.exists() and filecmp.cmp(path, model, shallow=False) for path in saved)
+
+    def save_state(
+        self, step: int, state: dict[str, Array], facts: dict[str, Any], keep: Iterable[int]
+    ) -> None:
+        """Complete a checkpoint; only then remove old ones, apart from the weights of `keep`."""
+        write_arrays(self.path("state", step), state, facts)
         resumable = [each for each in self.steps("state") if each <= step][-RESUMABLE:]
         for kind, wanted in (("state", resumable), ("weights", [*resumable, *keep])):
             for old in set(self.steps(kind)).difference(wanted):

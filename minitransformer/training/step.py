@@ -111,8 +111,7 @@ class Stepper:
         self.optimizer.steps = facts["steps"]
 
     def set_weights(self, weights: dict[str, Array]) -> None:
-        for name, weight in self.model.parameters().items():
-            weight.data[...] = self.device.xp.asarray(weights[name])
+        self.model.load(weights)
 
     def close(self) -> None:
-        """Let go of whatever helped with the steps. The model stays usable."""
+        """Release threads or device memory. The model stays usable."""

@@ -6,7 +6,7 @@ from minitransformer.messages import UserError
 from minitransformer.nn import Transformer
 from minitransformer.pieces import Table
 from minitransformer.runs.settings import Settings
-from minitransformer.training.parallel.threads import ShardedStepper, shard_count
+from minitransformer.training.parallel.threads import ShardedStepper, can_be_replicated, shard_count
 from minitransformer.training.step import Stepper
 
 
@@ -20,6 +20,6 @@ def choose_stepper(
     if settings.precision not in ("auto", "float32"):
         raise UserError(f"precision={settings.precision} needs a GPU; the CPU trains in float32.")
     cores = settings.threads or core_count()
-    if (shards := shard_count(model, settings, cores)) > 1:
+    if (shards := shard_count(model, settings, cores)) > 1 and can_be_replicated(model):
         return ShardedStepper(model, settings, seed, device, table, Team(shards, cores))
     return Stepper(model, settings, seed, device, table)

@@ -94,7 +94,7 @@ def statuses(monkeypatch):
     seen = []
 
     def batch(self, step, real=Loop.batch):
-        seen.append(self.display.status)
+        seen.append(self.recorder.display.status)
         return real(self, step)
 
     monkeypatch.setattr(Loop, "batch", batch)
@@ -134,7 +134,7 @@ def test_a_pipe_gets_a_line_even_while_one_step_lasts(monkeypatch):
     with shown:
         assert heard.wait(60)
     assert lines[0] == "step 3  loss 2.500  40 tokens/s  0:01:00 left"
-    assert not shown.speaker.is_alive()
+    assert not shown.printer.is_alive()
 
 
 @pytest.mark.parametrize(

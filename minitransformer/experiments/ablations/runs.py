@@ -59,11 +59,11 @@ def train_and_score(study: Study, variation: Variation, settings: Row, seed: int
         note(f"{variation.name} diverged with seed {seed}.")
         return row | {"diverged": True}
     loop = trained.loop
-    if not variation.averaged and (last := loop.checkpoints.latest()):
+    if not variation.averaged and (last := loop.recorder.checkpoints.latest()):
         loop.stepper.set_weights(last.weights)  # Table 3 scores the last checkpoint
     pairs = trained.prepared.val[: QUICK_SENTENCES if study.size == "quick" else None]
     return row | {
         "parameters": trained.translator.model.parameter_count(),
-        "perplexity": round(math.exp(loop.validation.loss()), 3),
+        "perplexity": round(math.exp(loop.recorder.validation.loss()), 3),
         "bleu": round(score_pairs(trained.translator, pairs, "validation").bleu, 2),
     }

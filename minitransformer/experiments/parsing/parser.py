@@ -1,7 +1,6 @@
 """A trained model as a parser: words in, trees out."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -22,17 +21,18 @@ from minitransformer.experiments.parsing.words import escaped
 from minitransformer.inference.attention_maps import record
 from minitransformer.inference.translator import BATCH_BUDGET, Translator
 from minitransformer.kernels.cpu.threads import map_in_threads
-from minitransformer.kernels.devices import open_device
 from minitransformer.messages import UserError
 from minitransformer.nn import Batch, Tokens
 from minitransformer.pieces import Table
 from minitransformer.runs.architecture import Architecture
-from minitransformer.runs.folder import read_config, read_model
 from minitransformer.runs.settings import LONGEST_SENTENCE
 from minitransformer.search import beam_search, start_decoding
 
 # The paper's model. Only its vocabulary is made differently.
-PARSER = Architecture("parser", vocabulary=whole_token_vocabulary)
+# Sinusoids have no last position, so it can read sentences longer than it was trained on.
+PARSER = Architecture(
+    "parser", vocabulary=whole_token_vocabulary, settings_in_use={"max_length": LONGEST_SENTENCE}
+)
 RUN = "parser"  # its name among a study's runs
 
 
@@ -49,13 +49,7 @@ class Parser:
         """Open the folder of a parsing experiment, or the run folder inside it."""
         folder = Path(folder).expanduser()
         folder = folder / "runs" / RUN if (folder / "runs" / RUN).is_dir() else folder
-        config, tokenizer = read_config(folder, PARSER)
-        # Sinusoids go on for ever, so the model can read sentences longer than it was trained on.
-        settings = replace(config.settings, max_length=LONGEST_SENTENCE)
-        model, chosen = read_model(folder, settings, PARSER), open_device(device)
-        if chosen.xp is not np:
-            model.flatten(chosen.xp)
-        return cls(Translator(model, tokenizer, settings, chosen, chosen.table(own)))
+        return cls(Translator.load(folder, device=device, own=own, architecture=PARSER))
 
     def parse(self, sentences: Sequence[Sequence[str]], *, beam: int | None = None) -> list[Tree]:
         """A tree over each list of words. It finds phrases and no tags, so every tag is XX."""

@@ -27,7 +27,11 @@ def blas() -> Any:
 @cache
 def core_count() -> int:
     """As many as BLAS would use, since it heeds CPU affinity and OMP_NUM_THREADS."""
-    return max((library["num_threads"] for library in blas().info()), default=os.cpu_count() or 1)
+    if seen := [library["num_threads"] for library in blas().info()]:
+        return max(seen)
+    # threadpoolctl cannot see Apple's Accelerate.
+    asked, cores = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0], os.cpu_count() or 1
+    return min(int(asked) or cores, cores) if asked.strip().isdecimal() else cores
 
 
 @cache

@@ -4,8 +4,9 @@ import os
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -70,10 +71,24 @@ ALONE = Ranks()
 
 def launched_as() -> tuple[int, int]:
     """(rank, size) by the launcher's word, since importing mpi4py already starts MPI."""
+    if in_slurms_shell():
+        return 0, 1
     for rank, size in LAUNCHERS:
         if rank in os.environ and size in os.environ:
             return int(os.environ[rank]), int(os.environ[size])
     return 0, 1
+
+
+def in_slurms_shell() -> bool:
+    """`srun --pty bash` gives its shell rank 0's variables, though no other rank will join."""
+    env = os.environ
+    if "SLURM_PTY_PORT" not in env or env.get("SLURM_PROCID") != "0":
+        return False
+    if "OMPI_COMM_WORLD_RANK" in env or "MPI_LOCALNRANKS" in env:  # mpiexec, from that shell
+        return False
+    with suppress(OSError):  # srun from that shell: its tasks read from a pipe, not a terminal
+        return not Path(f"/proc/{env.get('SLURM_TASK_PID')}/fd/0").is_fifo()
+    return True
 
 
 def leave_the_message_to_rank_0(code: int) -> None:

@@ -9,11 +9,14 @@ from itertools import pairwise
 
 import numpy as np
 
+from minitransformer import pieces
 from minitransformer.backend import Array
 from minitransformer.data.batches import Pairs
 from minitransformer.kernels.cpu.threads import Team
 from minitransformer.kernels.devices import Device
+from minitransformer.kernels.verify import leaves_of, small_batch
 from minitransformer.nn import Transformer
+from minitransformer.nn.fusing import changed_parts
 from minitransformer.pieces import Table
 from minitransformer.runs.settings import Settings
 from minitransformer.training.step import Stepper
@@ -26,6 +29,24 @@ def shard_count(model: Transformer, settings: Settings, threads: int) -> int:
     """As many as there are threads, if each has enough to do and the gradients fit."""
     affordable = 1 + SPARE_GRADIENT_BYTES // (4 * model.parameter_count())
     return max(1, min(threads, settings.batch_tokens // FEWEST_TOKENS, affordable))
+
+
+def replica(model: Transformer) -> Transformer:
+    """A copy that shares the weights' values, and has gradients of its own."""
+    weights = model.all_weights().values()
+    return copy.deepcopy(model, {id(a): a for each in weights for a in (each.data, each.grad)})
+
+
+def can_be_replicated(model: Transformer) -> bool:
+    """A function among the attributes, or a global, may lead a copy back to the first's weights."""
+    if not changed_parts(model):
+        return True
+    try:
+        twin = replica(model)
+    except TypeError:  # it holds something that cannot be copied, such as an open file
+        return False
+    held = {weight.node for weight in twin.parameters().values()}
+    return leaves_of(twin.loss(small_batch(twin, np))) <= held
 
 
 class ShardedStepper(Stepper):
@@ -51,9 +72,7 @@ class ShardedStepper(Stepper):
         whole, part = self.optimizer, self.slices[shard]
         worker = copy.copy(self)
         if shard:
-            weights = self.model.parameters().values()
-            shared = {id(array): array for each in weights for array in (each.data, each.grad)}
-            worker.model = copy.deepcopy(self.model, shared)
+            worker.model = replica(self.model)
             worker.model.bind(whole.weights, self.gradients[shard])
         worker.optimizer = adam = copy.copy(whole)
         adam.weights, adam.gradients = whole.weights[part], whole.gradients[part]
@@ -63,12 +82,12 @@ class ShardedStepper(Stepper):
     def accumulate(
         self, pairs: Pairs, tokens: int, step: int, shard: int = 0, shards: int = 1
     ) -> Array:
-        hands = pairs.split(self.team.size)
+        parts = pairs.split(self.team.size)
 
         def work(index: int) -> Array:
-            number, count = shard + shards * index, shards * len(hands)
+            number, count = shard + shards * index, shards * len(parts)
             return Stepper.accumulate(
-                self.workers[index], hands[index], tokens, step, number, count
+                self.workers[index], parts[index], tokens, step, number, count
             )
 
         def collect(index: int) -> None:
@@ -82,6 +101,9 @@ class ShardedStepper(Stepper):
         return loss
 
     def update(self, rate: float) -> None:
+        if "adam_update" in pieces.own_pieces(self.table):  # it may look at all weights at once
+            return super().update(rate)
+
         def work(index: int) -> None:
             self.workers[index].optimizer.steps = self.optimizer.steps
             Stepper.update(self.workers[index], rate)

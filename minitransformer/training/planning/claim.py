@@ -9,12 +9,13 @@ from filelock import FileLock, Timeout
 
 from minitransformer.files import PARTIAL
 from minitransformer.messages import UserError
+from minitransformer.runs.code import CODE
 from minitransformer.runs.folder import CONFIG, TOKENIZER
 
 RUNS = Path("runs")
 LOCK = ".lock"
 # All that a run can leave if it is killed before its config is written, but for partial files.
-FIRST_FILES = {LOCK, TOKENIZER}
+FIRST_FILES = {LOCK, TOKENIZER, CODE}
 
 
 def default_folder(name: str, resume: bool) -> Path:

@@ -14,6 +14,7 @@ from minitransformer.runs.settings import Settings
 from minitransformer.training.checkpoints import RESUMABLE
 from minitransformer.training.parallel.ranks import Ranks
 from minitransformer.training.parallel.threads import ShardedStepper
+from minitransformer.training.planning.memory import activations_per_token, weight_bytes
 from minitransformer.training.reporting.display import clock
 from minitransformer.training.reporting.progress import Progress
 from minitransformer.training.step import Stepper
@@ -29,12 +30,6 @@ MEASURED_SECONDS = 10
 
 def size(count: float) -> str:
     return f"{count / GIB:,.1f} GiB" if count >= GIB else f"{math.ceil(count / 2**20):,} MiB"
-
-
-def weight_bytes(s: Settings) -> int:
-    """The matrices, which are nearly all of it. Known without building a model too large."""
-    attention = 2 * s.d_model * s.heads * (s.key_width + s.value_width)
-    return 4 * (s.vocab_size * s.d_model + s.layers * (3 * attention + 4 * s.d_model * s.d_ff))
 
 
 def memory_of(device: Device, ranks: Ranks) -> float:
@@ -61,13 +56,14 @@ def refuse_what_cannot_fit(settings: Settings, device: Device, ranks: Ranks) -> 
         )
 
 
-def memory_needed(stepper: Stepper, ranks: Ranks) -> float:
-    """At the peak, on one rank's device."""
+def memory_needed(stepper: Stepper, ranks: Ranks, longest: int = 0) -> float:
+    """At the peak, on one rank's device, if the longest sentence has this many tokens."""
     s, weights = stepper.settings, weight_bytes(stepper.settings)
     threads = stepper.team.size if isinstance(stepper, ShardedStepper) else 1
     tokens = min(s.batch_tokens / ranks.size, threads * stepper.micro_tokens)
-    # The numbers that backward keeps for a source and a target token.
-    numbers = s.layers * (24 * max(s.d_model, s.heads * s.key_width) + 2 * s.d_ff) + s.vocab_size
+    tokens = max(tokens, longest)  # a sentence is never cut into parts
+    fused = stepper.device.name == "cuda" and "multi_head_attention" in stepper.table
+    numbers = activations_per_token(s, 0 if fused else longest)
     precision = getattr(stepper, "precision", None)
     activations = tokens * numbers * (precision.between.itemsize if precision else 4)
     # A GPU keeps 16-bit copies of the weights, and saves through the host's memory.
@@ -83,16 +79,18 @@ def disk_needed(config: RunConfig) -> int:
     return int(copies * weight_bytes(s))
 
 
-def announce_space(config: RunConfig, folder: Path, stepper: Stepper, ranks: Ranks) -> None:
-    memory, there = memory_needed(stepper, ranks), memory_of(stepper.device, ranks)
+def announce_space(
+    config: RunConfig, folder: Path, stepper: Stepper, ranks: Ranks, longest: int
+) -> None:
+    memory, there = memory_needed(stepper, ranks, longest), memory_of(stepper.device, ranks)
     disk, each = disk_needed(config), " for each rank" if ranks.size > 1 else ""
     note(f"Estimated need: {size(memory)} of memory{each}, {size(disk)} of disk.")
     if memory > there:
         fewer = max(1, min(stepper.micro_tokens, config.settings.batch_tokens) // 2)
-        note(
-            f"Warning: there is only {size(there)} of memory{each}. "
-            f"Try --set micro_tokens={fewer}, or a smaller model."
-        )
+        advice = f"Try --set micro_tokens={fewer}, or a smaller model."
+        if longest > fewer:
+            advice = f"One sentence has {longest:,} tokens: try --set max_length={longest // 2}."
+        note(f"Warning: there is only {size(there)} of memory{each}. {advice}")
     taken = sum(path.stat().st_size for path in folder.rglob("*.safetensors"))
     if disk > (room := shutil.disk_usage(folder).free + taken):
         note(f"Warning: {folder} has room for only {size(room)}. Make room, or lower average.")

@@ -1,8 +1,9 @@
 """From what the user asked for to a run's config and prepared data, afresh or on resuming."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,23 +12,26 @@ from minitransformer.data.corpus import Corpus
 from minitransformer.data.prepare import Prepared, prepare
 from minitransformer.data.tokenizer import Tokenizer
 from minitransformer.messages import UserError
+from minitransformer.pieces import Table
 from minitransformer.runs.architecture import TRANSFORMER, Architecture
-from minitransformer.runs.folder import RunConfig, read_config
+from minitransformer.runs.folder import RunConfig, model_folder, read_config
 from minitransformer.runs.presets import preset_settings
 from minitransformer.runs.settings import Settings
+from minitransformer.training.planning.fine_tuning import fine_tuning_settings
 
 DEFAULT_DATA, DEFAULT_LANGS, DEFAULT_PRESET = "phrasebook", "en-de", "small"
+FINE_TUNED = "fine-tuned"  # stands for the preset of a run with --init
 DEFAULT_ENCODING = "utf-8-sig"
 # These say how long, how often or on what hardware, so a resumed run may change them.
 MAY_CHANGE = {"steps", "log_every", "validate_every", "save_every", "average", "beam", "alpha"}
-MAY_CHANGE |= {"micro_tokens", "threads", "precision"}
+MAY_CHANGE |= {"micro_tokens", "threads", "precision", "patience"}
 
 
 @dataclass(frozen=True)
 class Request:
     """None means not given: the default for a new run, and its own value for a resumed one."""
 
-    data: str | None
+    data: str | Path | Sequence[str | Path] | None
     langs: str | None
     preset: str | None
     changes: Mapping[str, Any]
@@ -35,9 +39,15 @@ class Request:
     seed: int | None
     encoding: str | None
     architecture: Architecture = TRANSFORMER
+    columns: str | None = None
+    init: str | Path | None = None
+    own: Table = field(default_factory=dict)
+    trust_code: bool = False
 
     def __post_init__(self) -> None:
-        if self.data == "":  # an unset shell variable must not mean the default corpus
+        if self.init == "":
+            raise UserError("--init is empty. Name a run folder, or `shipped`.")
+        if "" in self.corpora():  # an unset shell variable must not mean the default corpus
             raise UserError("--data is empty. Name a corpus, a folder or a table.")
         if self.minutes is not None and "steps" in self.changes:
             raise UserError("Give --steps or --minutes, not both.")
@@ -46,14 +56,34 @@ class Request:
         if self.seed is not None and not 0 <= self.seed < 2**32:
             raise UserError(f"--seed {self.seed}: it must be from 0 to {2**32 - 1}.")
 
-    def corpus(self) -> Corpus:
-        data, langs = self.data or DEFAULT_DATA, self.langs or DEFAULT_LANGS
-        return open_corpus(data, langs, encoding=self.encoding or DEFAULT_ENCODING)
+    def corpora(self) -> list[str | Path]:
+        if isinstance(self.data, str | os.PathLike):
+            return [self.data]
+        return list(self.data or [DEFAULT_DATA])
 
-    def location(self) -> str:
-        """A corpus's name, or a path that still holds when the run is resumed from elsewhere."""
-        data = self.data or DEFAULT_DATA
-        return data if data in NAMED else str(Path(data).expanduser().resolve())
+    def corpus(self) -> Corpus:
+        langs, encoding = self.langs or DEFAULT_LANGS, self.encoding or DEFAULT_ENCODING
+        if self.init is not None and not self.langs:
+            langs = read_config(model_folder(self.init))[0].langs
+        return open_corpus(self.corpora(), langs, encoding=encoding, columns=self.columns)
+
+    def locations(self) -> list[str]:
+        """Each corpus's name, or a path that still holds when the run is resumed from elsewhere."""
+        return [str(each) if each in NAMED else resolved(each) for each in self.corpora()]
+
+    def first_model(self) -> str | None:
+        if self.init is None:
+            return None
+        return "shipped" if self.init == "shipped" else resolved(self.init)
+
+    def name(self) -> str:
+        """Of the default folder."""
+        recipe = self.preset or (FINE_TUNED if self.init else DEFAULT_PRESET)
+        return f"{self.corpus().name}-{recipe}"
+
+
+def resolved(path: str | Path) -> str:
+    return str(Path(path).expanduser().resolve())
 
 
 def prepare_for(corpus: Corpus, settings: Settings, tokenizer: Tokenizer | None = None) -> Prepared:
@@ -69,10 +99,18 @@ def prepare_for(corpus: Corpus, settings: Settings, tokenizer: Tokenizer | None 
 
 def plan_new(request: Request) -> tuple[RunConfig, Corpus, Prepared]:
     corpus, preset = request.corpus(), request.preset or DEFAULT_PRESET
-    location = request.location()
-    settings = preset_settings(preset, location, corpus.languages).changed(request.changes)
+    location, *more = request.locations()
+    settings = preset_settings(preset, location, corpus.languages)
     vocabulary = request.architecture.vocabulary
-    data = prepare_for(corpus, settings, vocabulary(corpus) if vocabulary else None)
+    tokenizer = vocabulary(corpus) if vocabulary else None
+    if request.init is not None:
+        first, tokenizer = read_config(model_folder(request.init))
+        settings = fine_tuning_settings(first.settings, settings if request.preset else None)
+        preset = request.preset or FINE_TUNED
+        if settings.changed(request.changes).vocab_size != settings.vocab_size:
+            raise UserError("--init keeps that model's vocabulary, so vocab_size cannot be set.")
+    settings = settings.changed(request.changes)
+    data = prepare_for(corpus, settings, tokenizer)
     config = RunConfig(
         settings=replace(settings, vocab_size=data.tokenizer.size),
         preset=preset,
@@ -84,13 +122,21 @@ def plan_new(request: Request) -> tuple[RunConfig, Corpus, Prepared]:
         data_fingerprint=data.fingerprint,
         vocab_size_asked=settings.vocab_size,
         architecture=request.architecture.name,
+        more_data=tuple(more),
+        columns=request.columns,
+        init=request.first_model(),
     )
     return config, corpus, data
 
 
 def prepare_like_rank_0(config: RunConfig, tokenizer: Tokenizer) -> Prepared:
     """Rank 0 has just prepared it, so with a shared cache this only maps the files."""
-    corpus = open_corpus(config.data, config.langs, encoding=config.encoding)
+    corpus = open_corpus(
+        [config.data, *config.more_data],
+        config.langs,
+        encoding=config.encoding,
+        columns=config.columns,
+    )
     data = prepare_for(corpus, config.settings, tokenizer)
     if data.fingerprint != config.data_fingerprint:
         raise UserError(f"{corpus.description} does not hold the same pairs on every machine.")
@@ -99,9 +145,12 @@ def prepare_like_rank_0(config: RunConfig, tokenizer: Tokenizer) -> Prepared:
 
 def plan_resumed(request: Request, folder: Path) -> tuple[RunConfig, Corpus, Prepared]:
     config, tokenizer = read_config(folder, request.architecture)
+    # To a run that was begun on the phrasebook's first version, the name still means that one.
+    same = request.corpora() == ["phrasebook"] and config.data == "phrasebook-1"
     request = replace(
         request,
-        data=request.data or config.data,
+        data=[config.data, *config.more_data] if same or not request.data else request.data,
+        columns=request.columns or config.columns,
         langs=request.langs or config.langs,
         encoding=request.encoding or config.encoding,
     )
@@ -110,6 +159,7 @@ def plan_resumed(request: Request, folder: Path) -> tuple[RunConfig, Corpus, Pre
     settings = begun.changed(request.changes)
     before = {"preset": config.preset, "seed": config.seed, "langs": config.langs} | vars(begun)
     now = {"preset": request.preset, "seed": request.seed, "langs": "-".join(corpus.languages)}
+    before["init"], now["init"] = config.init, request.first_model()
     for key, value in (now | vars(settings)).items():
         if value not in (None, before[key]) and key not in MAY_CHANGE:
             raise UserError(
@@ -125,7 +175,9 @@ def plan_resumed(request: Request, folder: Path) -> tuple[RunConfig, Corpus, Pre
     config = replace(
         config,
         settings=replace(settings, vocab_size=tokenizer.size),
-        data=request.location(),
+        data=request.locations()[0],
+        more_data=tuple(request.locations()[1:]),
+        columns=request.columns,
         encoding=request.encoding or DEFAULT_ENCODING,
         minutes=None if "steps" in request.changes else request.minutes or config.minutes,
     )

@@ -12,7 +12,7 @@ from rich.progress import BarColumn, Progress, TextColumn
 from rich.text import Text
 
 from minitransformer.data.text import Pair
-from minitransformer.messages import note
+from minitransformer.messages import note, visible
 from minitransformer.training.reporting.metrics import Row
 
 SAMPLE_WIDTH = 160
@@ -26,7 +26,7 @@ def clock(seconds: float) -> str:
 
 def shorten(line: str) -> str:
     """Printable, so that a corpus cannot send commands to the terminal, and of bounded length."""
-    line = "".join(character if character.isprintable() else " " for character in line)
+    line = visible(line[: SAMPLE_WIDTH + 1].replace("\n", " "))
     return line if len(line) <= SAMPLE_WIDTH else line[: SAMPLE_WIDTH - 3] + "..."
 
 
@@ -49,8 +49,8 @@ class Display:
             self.task = self.bar.add_task(self.status, total=1)
             self.bar.start()
         else:
-            self.speaker = threading.Thread(target=self.break_silences, daemon=True)
-            self.speaker.start()
+            self.printer = threading.Thread(target=self.print_regularly, daemon=True)
+            self.printer.start()
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -58,9 +58,9 @@ class Display:
             self.bar.stop()
         else:
             self.closed.set()
-            self.speaker.join()
+            self.printer.join()
 
-    def break_silences(self) -> None:
+    def print_regularly(self) -> None:
         """In a thread of its own, since one step or one validation can outlast a minute."""
         while not self.closed.wait(self.line_at + SECONDS_BETWEEN_LINES - time.monotonic()):
             if time.monotonic() - self.line_at >= SECONDS_BETWEEN_LINES:
@@ -97,7 +97,8 @@ class Display:
             self.write_line()
 
     def validated(self, row: Row, samples: Sequence[Pair]) -> None:
+        chrf = f"  chrF {row['val_chrf']:.1f}" if "val_chrf" in row else ""
         self.say(
             f"step {row['step']:,}  validation loss {row['val_loss']:.3f}  "
-            f"BLEU {row['val_bleu']:.1f}\n{sample_lines(samples)}"
+            f"BLEU {row['val_bleu']:.1f}{chrf}\n{sample_lines(samples)}"
         )

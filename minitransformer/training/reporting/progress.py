@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+from minitransformer.backend import Array
 from minitransformer.messages import UserError
 from minitransformer.runs.folder import RunConfig
 
@@ -18,7 +19,9 @@ class Progress:
     step: int = 0
     seconds: float = 0.0
     best_val_loss: float = math.inf
+    best_score: float = -1.0  # BLEU or chrF, if the best is chosen by one
     best_step: int = 0
+    since_best: int = 0  # validations
     first_loss: float = 0.0  # of the untrained model
     lowest_loss: float = math.inf
     healthy_step: int = 0  # the last at which the loss was anywhere near its lowest
@@ -26,6 +29,28 @@ class Progress:
     loss_sum: float = 0.0
     tokens: int = 0
     step_seconds: float = 0.0
+
+    def add_step(self, loss: Array, tokens: int, seconds: float) -> None:
+        self.step += 1
+        if self.step == 1:
+            self.first_loss = float(loss)
+        self.loss_sum = self.loss_sum + loss.astype(float) * tokens
+        self.tokens += tokens
+        self.step_seconds += seconds
+
+    def is_best(self, loss: float, score: float | None) -> bool:
+        """Take note of a validation. The loss decides a tie in the score, as at a BLEU of 0."""
+        score = self.best_score if score is None else score
+        if better := (score, -loss) > (self.best_score, -self.best_val_loss):
+            self.best_score, self.best_val_loss, self.best_step = score, loss, self.step
+        self.since_best = 0 if better else self.since_best + 1
+        return better
+
+    def has_lost_patience(self, config: RunConfig) -> bool:
+        return 0 < config.settings.patience <= self.since_best
+
+    def is_finished(self, config: RunConfig) -> bool:
+        return self.share_done(config) >= 1 or self.has_lost_patience(config)
 
     def share_done(self, config: RunConfig) -> float:
         if config.minutes is not None:

@@ -12,15 +12,22 @@ from minitransformer.data.tokenizer import encode_cropped
 from minitransformer.inference.translator import Translator
 from minitransformer.kernels.cpu.threads import map_in_threads
 from minitransformer.nn import Batch
-from minitransformer.search.scoring import bleu
+from minitransformer.search.scoring import bleu, chrf
 
 BLEU_SENTENCES = 200  # searching costs far more than the loss, and this is enough for a trend
+DECIDING_SENTENCES = 3000  # when the score chooses the final model
 
 
 class Validation:
-    def __init__(self, translator: Translator, pairs: Sequence[Pair], batch_tokens: int) -> None:
+    def __init__(
+        self,
+        translator: Translator,
+        pairs: Sequence[Pair],
+        batch_tokens: int,
+        language: str | None = None,
+    ) -> None:
         """Encodes the pairs at once, so that any warning comes before the training."""
-        self.translator = translator
+        self.translator, self.language = translator, language
         tokenizer, longest = translator.tokenizer, translator.settings.max_length
         sources, targets = (
             encode_cropped(tokenizer, lines, longest, what=f"validation {side}")
@@ -31,7 +38,8 @@ class Validation:
             Pairs([sources[i] for i in group], [targets[i] for i in group])
             for group in token_batches(lengths, batch_tokens)
         ]
-        chosen = np.linspace(0, len(pairs) - 1, min(len(pairs), BLEU_SENTENCES)).astype(int)
+        most = BLEU_SENTENCES if translator.settings.best_measure == "loss" else DECIDING_SENTENCES
+        chosen = np.linspace(0, len(pairs) - 1, min(len(pairs), most)).astype(int)
         self.sources, self.pairs = [sources[i] for i in chosen], [pairs[i] for i in chosen]
 
     def loss(self) -> float:
@@ -46,8 +54,11 @@ class Validation:
             total = sum(map_in_threads(summed, self.batches, translator.threads))
         return total / sum(pairs.target_tokens for pairs in self.batches)
 
-    def translate(self) -> tuple[float, list[Pair]]:
-        """Greedy BLEU on an even sample of the pairs, and the sample with its translations."""
+    def translate(self) -> tuple[dict[str, float], list[Pair]]:
+        """Greedy scores on an even sample of the pairs, and the sample with its translations."""
         outputs = self.translator.tokenizer.decode(self.translator.search(self.sources, beam=1))
         sources, references = zip(*self.pairs, strict=True)
-        return bleu(outputs, references), list(zip(sources, outputs, strict=True))
+        scores = {"bleu": bleu(outputs, references, language=self.language)}
+        if self.translator.settings.best_by == "chrf":
+            scores["chrf"] = chrf(outputs, references)
+        return scores, list(zip(sources, outputs, strict=True))

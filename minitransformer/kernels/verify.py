@@ -1,0 +1,158 @@
+"""Check, do not trust: the kernels must compute the model that the readable code describes.
+
+A kernel steps aside for each change that it can see: a replaced piece, a subclass. This catches
+the rest, such as an edit to the source, by comparing both paths on one small batch.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from minitransformer import pieces
+from minitransformer.autograd import Node, Tensor, no_grad
+from minitransformer.backend import to_host
+from minitransformer.kernels.devices import CPU
+from minitransformer.messages import UserError, note
+from minitransformer.nn import Batch, ModelConfig, Noise, Transformer
+from minitransformer.nn.fusing import changed_parts
+from minitransformer.optim import adam_update
+from minitransformer.pieces import Table
+from minitransformer.probes import LONGEST_PROBE, agree, perturbed, random_sentences
+from minitransformer.randomness import Key
+from minitransformer.search.beam import best_continuations
+from minitransformer.search.cache import start_decoding
+from minitransformer.search.uncached import UncachedDecoder, cache_difference, is_cacheable
+
+MINIATURE = ModelConfig(vocab_size=12, layers=1, d_model=8, d_ff=8, heads=2)
+# In float32, rounding can put one ReLU on the other side of zero, which moves a gradient this far.
+GRADIENT_TOLERANCE = 0.02
+NAMES_SHOWN = 6
+
+
+def verified(table: Table, model: Any, xp: Any, *, training: bool) -> Table:
+    """The table, or one without its kernels if they differ from the plain path on this model."""
+    own = pieces.own_pieces(table)
+    edited = source_is_edited(model.config, training)
+    if not (edited or changed_parts(model) or own.keys() - pieces.SEARCH - pieces.TRAINER):
+        return table
+    if xp is not np:
+        model.flatten(xp)
+    with perturbed(model):
+        if training:
+            with pieces.only(own):
+                check_weights(model, xp)
+        # A second batch, so that a coincidence of rounding does not cost a run its speed.
+        found = len(own) < len(table) and difference(table, model, xp, training, 0)
+        found = found and difference(table, model, xp, training, 1)
+    found = found or (len(own) < len(table) and edited)
+    if found:
+        note(f"Taking the plain path, which is slower: the kernels differ from it in {found}.")
+        table = own
+    if edited and "start_decoding" not in own:
+        with pieces.only(table):
+            if not is_cacheable(pieces.REFERENCES["start_decoding"], model, xp):
+                table = {**table, "start_decoding": UncachedDecoder}
+    return table
+
+
+def source_is_edited(config: ModelConfig, training: bool) -> str:
+    """Where the library's own code no longer matches the kernels, on a model of a few weights."""
+    kernels, rng = CPU.table(), np.random.default_rng(0)
+    with pieces.only({}):
+        model = Transformer(replace(MINIATURE, norm=config.norm, positions=config.positions))
+        weights, _ = model.flatten(dtype=np.float64)
+    weights += rng.normal(0, 0.2, weights.shape)
+    if found := difference(kernels, model, np, training, 0, LONGEST_PROBE):
+        return found
+    with pieces.only(kernels), no_grad():
+        if cache_difference(start_decoding, model, np, 3):
+            return "decoding"
+    arrays, results = abs(rng.normal(size=(4, 3, 5))), []
+    for table in ({}, kernels):
+        with pieces.only(table):
+            state = arrays.reshape(4, -1).copy()
+            adam_update(*state, step=3, rate=0.1, beta1=0.8, beta2=0.9, eps=0.1)
+            results.append((state, best_continuations(arrays, arrays[..., 0], 4, [0])[0]))
+    for name, plain, fast in zip(("adam_update", "best_continuations"), *results, strict=True):
+        if not agree(fast, plain, 1e-6):
+            return name
+    return ""
+
+
+def small_batch(model: Any, xp: Any, seed: int = 0, longest: int = 7) -> Batch:
+    size, longest = model.config.vocab_size, min(longest, model.config.max_length)
+    sources = random_sentences(size, 2, min(longest, 5), seed=seed)
+    return Batch.of(sources, random_sentences(size, longest, 1, seed=seed), xp)
+
+
+def loss_and_gradients(model: Any, batch: Batch) -> tuple[Tensor, dict[str, Any]]:
+    # On a GPU the plain path draws other masks, so dropout is left to the kernels' own checks.
+    noise = Noise(0.1, Key(0)) if isinstance(batch.labels, np.ndarray) else Noise()
+    weights = {name: w for name, w in model.all_weights().items() if w.requires_grad}
+    for weight in weights.values():
+        weight.grad = None
+    loss = model.loss(batch, noise, 0.1)
+    if loss.requires_grad:
+        loss.backward()
+    return loss, {name: weight.grad for name, weight in weights.items()}
+
+
+def difference(
+    table: Table, model: Any, xp: Any, training: bool, seed: int, longest: int = 7
+) -> str:
+    """The first thing in which the table's kernels differ from the plain path; empty if none."""
+    results = []
+    for each in (pieces.own_pieces(table), table):
+        with pieces.only(each):
+            batch = small_batch(model, xp, seed, longest)
+            with no_grad():
+                logits = model.logits(batch).data
+            loss, gradients = loss_and_gradients(model, batch) if training else (Tensor(0), {})
+        results.append((logits, loss.data, gradients))
+    (logits, loss, gradients), (fast_logits, fast_loss, fast_gradients) = results
+    exact = logits.dtype == np.float64
+    for name, fast, plain in (("the logits", fast_logits, logits), ("the loss", fast_loss, loss)):
+        if not agree(fast, plain, 1e-9 if exact else 2e-4):
+            return name
+    floor = 1e-3 * max(map(norm, gradients.values()), default=0)
+    for name, plain in gradients.items():
+        fast = fast_gradients[name]
+        error = norm(fast if plain is None else plain if fast is None else fast - plain)
+        if error > (1e-7 if exact else GRADIENT_TOLERANCE) * max(norm(plain), floor):
+            return f"the gradient of {name}"
+    return ""
+
+
+def norm(array: Any) -> float:
+    return 0.0 if array is None else float(np.linalg.norm(to_host(array)))
+
+
+def leaves_of(loss: Tensor) -> set[Node]:
+    """The weights that a loss depends on."""
+    order = pieces.REFERENCES["topological_order"](loss.node) if loss.node else []
+    return {node for node in order if not node.parents}
+
+
+def check_weights(model: Any, xp: Any) -> None:
+    """Refuse a weight that the model does not hold, and name those that will not learn."""
+    batch, weights = small_batch(model, xp), model.all_weights()
+    held = {weight.node for weight in weights.values()}
+    if strays := leaves_of(model.loss(batch)) - held:
+        shapes = ", ".join(sorted({str(node.shape) for node in strays}))
+        raise UserError(
+            f"Your code uses weights of shape {shapes} that the model does not hold, so they would "
+            "never be trained or saved. Make them attributes of a layer, and train with --model."
+        )
+    listed = set(map(id, model.parameters().values()))
+    gradients = loss_and_gradients(model, batch)[1]
+    idle = [name for name, g in gradients.items() if g is None or id(weights[name]) not in listed]
+    if not gradients:
+        raise UserError("Every weight of the model is frozen, so there is nothing to train.")
+    if idle:
+        note(f"Warning: no gradient reaches {some_of(idle)}. Training will not teach them.")
+
+
+def some_of(names: list[str]) -> str:
+    more = f" and {len(names) - NAMES_SHOWN} more" if len(names) > NAMES_SHOWN else ""
+    return ", ".join(names[:NAMES_SHOWN]) + more

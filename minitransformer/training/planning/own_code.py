@@ -1,0 +1,97 @@
+"""Which of the user's code a run trains with, and what its config records of that."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from minitransformer import pieces
+from minitransformer.autograd import no_grad
+from minitransformer.messages import UserError
+from minitransformer.nn import Batch, Module
+from minitransformer.pieces import Function, Table
+from minitransformer.probes import LONGEST_PROBE, agree, perturbed, random_sentences
+from minitransformer.runs import code
+from minitransformer.runs.architecture import Architecture
+from minitransformer.runs.folder import RunConfig
+
+
+def gather_code(own: Table | None, model: str | Path | Function | None) -> Table:
+    """All that is the user's: an enclosing pieces.using, `own`, and the model's `build`."""
+    pieces.check_names(own or {})
+    found = pieces.own_pieces({**pieces.stand_ins(), **(own or {})})
+    if model is None:
+        return found
+    if callable(model):
+        return found | {"build": model}
+    require_build(Path(model).expanduser())
+    return found | code.load_code(model)
+
+
+def require_build(path: Path) -> None:
+    if "build" not in code.piece_names(path):
+        raise UserError(f"--model {path} must define build(config, seed), returning a model.")
+
+
+def build_model(config: RunConfig, architecture: Architecture) -> Module:
+    model = architecture.build(config.settings.model, config.seed)
+    if not (isinstance(model, Module) and all(hasattr(model, n) for n in ("loss", "logits"))):
+        raise UserError(
+            f"build(config, seed) returned a {type(model).__name__}. It must return a Transformer, "
+            "or another Module with a Transformer's `loss` and `logits`."
+        )
+    vars(model).setdefault("config", config.settings.model)
+    return model
+
+
+def code_to_resume(folder: Path, config: RunConfig, own: Table, trust_code: bool) -> Table:
+    """The code that a run was begun with, or a refusal.
+
+    Answers that pass their exercises' checks do what the library does, so they may come and go.
+    """
+    if config.code is None:  # a folder of format 1 has no record to hold it to
+        return own
+    if trust_code:
+        own = {**code.load_copy(folder, config.code), **own}
+    given = code.record_of(own)
+    changed = [
+        name
+        for name in code.differing(config.code, own)
+        if config.needs_code
+        or not all(each[name]["checked"] for each in (config.code, given) if name in each)
+    ]
+    if changed:
+        raise code.refusal(folder, config.code, changed, own)
+    if new := [name for name in given if name not in config.code and not given[name]["checked"]]:
+        raise UserError(
+            f"{folder} was begun without your {', '.join(new)}, so it cannot resume with it. "
+            "To go on from its weights with other code, start a new run with --init."
+        )
+    return own
+
+
+def with_record(
+    config: RunConfig, own: Table, model: Module, architecture: Architecture
+) -> RunConfig:
+    needed = bool(own.keys() - pieces.SEARCH - pieces.TRAINER)
+    needed = needed and not is_the_librarys_model(config, model, architecture)
+    return replace(config, code=code.record_of(own), needs_code=needed)
+
+
+def is_the_librarys_model(config: RunConfig, model: Module, architecture: Architecture) -> bool:
+    """Whether the library alone computes the same logits from these weights, as with right answers.
+
+    Then the folder opens without the user's code.
+    """
+    size, longest = config.settings.vocab_size, min(config.settings.max_length, LONGEST_PROBE)
+    sentences = random_sentences(size, longest, 2), random_sentences(size, 1, longest)
+    with perturbed(model), no_grad():
+        theirs = model.logits(Batch.of(*sentences)).data  # type: ignore[attr-defined]
+        with pieces.only(architecture.pieces):
+            library = architecture.build(config.settings.model, config.seed)
+            try:
+                library.load({name: weight.data for name, weight in model.all_weights().items()})
+            except ValueError:
+                return False
+            ours = library.logits(Batch.of(*sentences)).data
+    return bool(np.isfinite(theirs).all()) and agree(theirs, ours, 2e-5)

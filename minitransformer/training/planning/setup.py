@@ -1,0 +1,156 @@
+"""From a request to a Loop that is ready to run: data, model, kernels, stepper and folder."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from minitransformer import pieces
+from minitransformer.data.corpus import Corpus
+from minitransformer.data.prepare import Prepared
+from minitransformer.data.tokenizer import Tokenizer
+from minitransformer.kernels.cpu.threads import blas_threads
+from minitransformer.kernels.devices import Device
+from minitransformer.kernels.verify import verified
+from minitransformer.messages import UserError, note
+from minitransformer.pieces import Table
+from minitransformer.runs import code
+from minitransformer.runs.architecture import TRANSFORMER
+from minitransformer.runs.folder import (
+    CONFIG,
+    WEIGHTS,
+    RunConfig,
+    code_to_run,
+    model_folder,
+    read_config,
+    write_config,
+)
+from minitransformer.training.checkpoints import Checkpoint, Checkpoints
+from minitransformer.training.loop import Loop
+from minitransformer.training.parallel.ranks import Ranks
+from minitransformer.training.planning.estimates import announce_space, refuse_what_cannot_fit
+from minitransformer.training.planning.fine_tuning import start_from
+from minitransformer.training.planning.own_code import build_model, code_to_resume, with_record
+from minitransformer.training.planning.plan import (
+    Request,
+    plan_new,
+    plan_resumed,
+    prepare_like_rank_0,
+)
+from minitransformer.training.step import Stepper
+from minitransformer.training.steppers import choose_stepper
+
+
+@contextmanager
+def set_up(
+    request: Request, folder: Path, device: Device, table: Table, ranks: Ranks
+) -> Iterator[tuple[Loop, Corpus, Prepared]]:
+    """Rank 0's part. Nothing is written until all that can be refused has been checked."""
+    before = read_config(folder, request.architecture)[0] if (folder / CONFIG).exists() else None
+    own = choose_code(request, folder, before)
+    with pieces.only(table), pieces.using(own):
+        config, corpus, prepared = plan_resumed(request, folder) if before else plan_new(request)
+        refuse_what_cannot_fit(config.settings, device, ranks)
+        start, model = last_checkpoint(folder), build_model(config, request.architecture)
+        first_weights = None
+        if config.init and not start:
+            start_from(model_folder(config.init), model)
+            first_weights = {name: weight.data for name, weight in model.all_weights().items()}
+        with pieces.only(pieces.own_pieces(pieces.stand_ins())):
+            config = with_record(config, own, model, request.architecture)
+        table = verified(pieces.stand_ins(), model, device.xp, training=True)
+
+    with open_stepper(model, config, device, table, ranks) as stepper:
+        loop = Loop(folder, config, prepared, stepper, start, ranks)
+        # A finished run is only scored, unless its final model is now to be chosen differently.
+        was_finished = before is not None and loop.progress.is_finished(before)
+        if before and loop.finished and not (was_finished and same_choice(before, config)):
+            loop.recorder.write_final_model()
+        if not (was_finished and loop.finished and same_choice(before or config, config)):
+            code.write_copy(folder, own)
+            write_config(folder, config, prepared.tokenizer)
+        Checkpoints(folder).folder.mkdir(exist_ok=True)
+        tokenizer = prepared.tokenizer.model
+        ranks.broadcast((folder, config, tokenizer, start, first_weights, set(table)))
+        del start, first_weights  # the stepper has its own copy
+        announce(loop, prepared, resuming=before is not None)
+        yield loop, corpus, prepared
+
+
+@contextmanager
+def set_up_follower(device: Device, table: Table, ranks: Ranks) -> Iterator[Loop]:
+    """Another rank's part: the same model and steps, without writing to the run's folder."""
+    folder, config, tokenizer, start, first_weights, names = ranks.broadcast()
+    trusted = {
+        name: entry for name, entry in config.code.items() if name not in pieces.own_pieces(table)
+    }
+    with pieces.only(table), pieces.using(code.load_copy(folder, trusted)):
+        prepared = prepare_like_rank_0(config, Tokenizer(tokenizer))
+        model = build_model(config, TRANSFORMER)
+        if first_weights:
+            model.load(first_weights)
+        table = {name: function for name, function in pieces.stand_ins().items() if name in names}
+    with open_stepper(model, config, device, table, ranks) as stepper:
+        loop = Loop(folder, config, prepared, stepper, start, ranks)
+        del start, first_weights
+        yield loop
+
+
+def choose_code(request: Request, folder: Path, before: RunConfig | None) -> Table:
+    if before:
+        own = code_to_resume(folder, before, request.own, request.trust_code)
+    elif request.init is not None:
+        first = model_folder(request.init)
+        config = read_config(first)[0]
+        own = code_to_run(first, config, request.own, request.trust_code, may_differ=True)
+    else:
+        own = request.own
+    code.files_of(own)  # which refuses two files of one name
+    return own
+
+
+def same_choice(before: RunConfig, now: RunConfig) -> bool:
+    a, b = before.settings, now.settings
+    return (a.average, a.save_every, a.keeps_best) == (b.average, b.save_every, b.keeps_best)
+
+
+@contextmanager
+def open_stepper(
+    model: Any, config: RunConfig, device: Device, table: Table, ranks: Ranks
+) -> Iterator[Stepper]:
+    settings = replace(config.settings, threads=config.settings.threads or ranks.cores)
+    with pieces.only(table):
+        stepper = choose_stepper(model, settings, config.seed, device, table)
+        with closing(stepper), blas_threads(settings.threads):
+            yield stepper
+
+
+def last_checkpoint(folder: Path) -> Checkpoint | None:
+    checkpoints = Checkpoints(folder)
+    checkpoint = checkpoints.latest()
+    # A short run that was killed in its only save has weights, and perhaps a model, but no state.
+    if checkpoint is None and (folder / WEIGHTS).exists() and not checkpoints.was_cut_short():
+        raise UserError(
+            f"{folder} has a model but no checkpoint to resume from, and starting over would "
+            "overwrite it. Choose another --out."
+        )
+    return checkpoint
+
+
+def announce(loop: Loop, prepared: Prepared, resuming: bool) -> None:
+    folder, config, stepper, ranks = loop.folder, loop.config, loop.stepper, loop.ranks
+    if loop.finished:
+        note(f"{folder}: already at step {loop.progress.step}.")
+        return
+    if resuming:
+        note(f"{folder}: resuming from step {loop.progress.step}.")
+    size = f"{stepper.model.parameter_count():,} parameters"
+    weights = stepper.model.all_weights().values()
+    if frozen := sum(weight.data.size for weight in weights if not weight.requires_grad):
+        size += f", and {frozen:,} frozen"
+    where = stepper.device.description + (f" with {ranks.size} ranks" if ranks.size > 1 else "")
+    what = f"Fine-tuning {config.init}" if config.init else f"Training {config.preset}"
+    note(f"{what} ({size}) on {where}, into {folder}.")
+    longest = int(max(prepared.source.lengths.max(), prepared.target.lengths.max()))
+    announce_space(config, folder, stepper, ranks, longest)

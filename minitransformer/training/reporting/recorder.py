@@ -1,0 +1,186 @@
+"""What rank 0 does between steps: log, validate, keep the best weights, and save checkpoints."""
+
+import math
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+
+from minitransformer import pieces
+from minitransformer.backend import Array
+from minitransformer.data.languages import split_languages
+from minitransformer.data.text import Pair
+from minitransformer.inference.translator import Translator
+from minitransformer.messages import note
+from minitransformer.runs.folder import CONFIG, WEIGHTS, RunConfig
+from minitransformer.runs.storage import DamagedFile, read_arrays, write_arrays
+from minitransformer.training.checkpoints import Checkpoint, Checkpoints
+from minitransformer.training.parallel.ranks import Ranks
+from minitransformer.training.planning.estimates import Forecast
+from minitransformer.training.reporting.display import Display
+from minitransformer.training.reporting.metrics import Metrics, Row
+from minitransformer.training.reporting.progress import Diverged, Progress
+from minitransformer.training.reporting.validation import Validation
+from minitransformer.training.step import Stepper
+
+SAMPLES_SHOWN = 2
+SECONDS_BETWEEN_DRAWINGS = 180
+
+
+class Recorder:
+    def __init__(
+        self,
+        folder: Path,
+        config: RunConfig,
+        stepper: Stepper,
+        translator: Translator,
+        val: Sequence[Pair],
+        steps_per_epoch: int,
+        start: Checkpoint | None,
+    ) -> None:
+        self.folder, self.config, self.settings = folder, config, config.settings
+        self.stepper, self.steps_per_epoch = stepper, steps_per_epoch
+        self.progress = Progress(**start.facts["progress"]) if start else Progress()
+        if start:
+            self.set_weights(start.weights, f"The checkpoints in {folder} do")
+            stepper.restore(start.state, start.facts["stepper"])
+        language = split_languages(config.langs)[1]
+        self.validation = Validation(translator, val, stepper.micro_tokens, language)
+        self.checkpoints, self.metrics = Checkpoints(folder), Metrics(folder)
+        self.display, self.forecast = Display(), Forecast(config)
+        self.drawn_at = time.monotonic()
+
+    @property
+    def finished(self) -> bool:
+        return self.progress.is_finished(self.config)
+
+    @property
+    def validating(self) -> bool:
+        return self.finished or self.progress.step % self.settings.validate_every == 0
+
+    @contextmanager
+    def showing(self, ranks: Ranks) -> Iterator[None]:
+        if ranks.leads:
+            self.metrics.go_on_from(self.progress.step)
+        with self.display:
+            yield
+            if ranks.leads:
+                self.metrics.draw()
+
+    def log_validate_save(self, rate: float, stopping: bool) -> None:
+        step, settings = self.progress.step, self.settings
+        if self.display.wants_figures():
+            self.display.measured(*self.loss_and_speed())
+            if estimate := self.forecast.after(self.progress):
+                self.display.say(estimate)
+        self.display.advance(step, *self.outlook())
+        if self.validating or step % settings.log_every == 0:
+            self.log(rate)
+        if stopping or self.finished or step % settings.save_every == 0:
+            self.save()
+
+    def outlook(self) -> tuple[float, float]:
+        return self.progress.share_done(self.config), self.progress.seconds_left(self.config)
+
+    def weights(self) -> dict[str, Array]:
+        return {name: weight.data for name, weight in self.stepper.model.all_weights().items()}
+
+    def set_weights(self, weights: dict[str, Array], what: str) -> None:
+        try:
+            self.stepper.set_weights(weights)
+        except ValueError as error:
+            raise DamagedFile(f"{what} not fit {CONFIG}: {error}.") from error
+
+    def loss_and_speed(self) -> tuple[float, float]:
+        """Of the steps since the last row. A GPU has to catch up first, which counts as theirs."""
+        progress, began = self.progress, time.monotonic()
+        loss = float(progress.loss_sum) / progress.tokens
+        progress.step_seconds += time.monotonic() - began
+        return loss, progress.tokens / max(progress.step_seconds, 1e-9)
+
+    def log(self, rate: float) -> None:
+        """Write a row about the steps since the last one."""
+        progress, (loss, speed) = self.progress, self.loss_and_speed()
+        progress.loss_sum, progress.tokens, progress.step_seconds = 0.0, 0, 0.0
+        if progress.has_diverged(loss, self.settings.vocab_size, self.finished):
+            self.give_up(f"the loss is {loss:.4g}")
+        row = {"step": progress.step, "loss": loss, "tokens_per_second": round(speed, 1)}
+        row |= {"rate": rate, "epoch": round(progress.step / self.steps_per_epoch, 3)}
+        row["seconds"] = round(progress.seconds, 2)
+        self.display.record(row, *self.outlook())
+        if self.validating:
+            self.validate(row)
+        self.metrics.add(row)
+        if time.monotonic() - self.drawn_at > SECONDS_BETWEEN_DRAWINGS:
+            self.metrics.draw()
+            self.drawn_at = time.monotonic()
+
+    def validate(self, row: Row) -> None:
+        progress, measure = self.progress, self.settings.best_measure
+        row["val_loss"] = self.validation.loss()
+        if not math.isfinite(row["val_loss"]):
+            self.give_up("the validation loss is not finite")
+        scores, samples = self.validation.translate()
+        row |= {f"val_{name}": score for name, score in scores.items()}
+        self.display.validated(row, samples[:SAMPLES_SHOWN])
+        if progress.is_best(row["val_loss"], scores.get(measure)):
+            write_arrays(self.checkpoints.best, self.weights())
+        elif progress.has_lost_patience(self.config):
+            self.display.say(
+                f"Stopping early: {progress.since_best} validation(s) in a row brought no better "
+                f"{measure} than step {progress.best_step:,}."
+            )
+
+    def steps_to_average(self, spare: int = 0) -> list[int]:
+        """The regular checkpoints and the newest. One made by Ctrl-C must not change the result."""
+        step, every = self.progress.step, self.settings.save_every
+        return [*range(every, step, every), step][-self.settings.average - spare :]
+
+    def save(self) -> None:
+        weights, progress = self.weights(), self.progress
+        if not self.stepper.device.xp.isfinite(self.stepper.optimizer.weights).all():
+            self.give_up("the weights are not finite")
+        progress.loss_sum = float(progress.loss_sum)
+        state, facts = self.stepper.state()
+        # The model goes before the state, so a run that counts as finished has its final model.
+        self.checkpoints.save_weights(progress.step, weights)
+        if self.finished:
+            self.write_final_model()
+        facts = {"progress": asdict(progress), "stepper": facts}
+        self.checkpoints.save_state(progress.step, state, facts, self.steps_to_average(spare=1))
+        if not self.finished:
+            write_arrays(self.folder / WEIGHTS, weights)
+
+    def give_up(self, reason: str) -> None:
+        kept = "No validated weights exist yet."
+        if self.progress.best_step:
+            write_arrays(self.folder / WEIGHTS, read_arrays(self.checkpoints.best)[0])
+            kept = f"{self.folder / WEIGHTS} holds the best, of step {self.progress.best_step}."
+        self.metrics.draw()
+        raise Diverged(
+            f"Training diverged by step {self.progress.step}: {reason}. {kept}\n"
+            "Start a new run with a lower --set rate_scale, or a longer --set warmup."
+        )
+
+    def write_final_model(self) -> None:
+        """The best validated weights, if that was asked for, or the last checkpoints' average."""
+        if self.settings.keeps_best and self.progress.best_step:
+            step, measure = self.progress.best_step, self.settings.best_measure
+            note(f"Keeping the weights of step {step:,}, the best by validation {measure}.")
+            weights = read_arrays(self.checkpoints.best)[0]
+        else:
+            saved = self.checkpoints.steps("weights")
+            steps = [step for step in self.steps_to_average() if step in saved]
+            if len(steps) > 1:
+                note(f"Averaging {len(steps)} checkpoints, from step {steps[0]} to {steps[-1]}.")
+            with pieces.using(self.stepper.table):
+                weights = self.checkpoints.average(steps)
+        write_arrays(self.folder / WEIGHTS, weights)
+
+    def load_final_model(self) -> None:
+        """What is scored is the file that every other command will open."""
+        path = self.folder / WEIGHTS
+        if not path.exists():
+            self.write_final_model()
+        self.set_weights(read_arrays(path)[0], f"{path} does")
