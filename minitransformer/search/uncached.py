@@ -6,7 +6,6 @@ counts them from its input's shape, cached logits are wrong. So it is tested bef
 
 import functools
 import threading
-from collections.abc import Hashable
 from typing import Any, cast
 from weakref import WeakKeyDictionary
 
@@ -26,7 +25,7 @@ from minitransformer.probes import LONGEST_PROBE, agree, perturbed, random_sente
 
 TOKENS_A_PASS = 2000
 
-_verdicts: WeakKeyDictionary[Any, dict[Hashable, bool]] = WeakKeyDictionary()
+_verdicts: WeakKeyDictionary[Any, dict[Any, bool]] = WeakKeyDictionary()
 _lock = threading.Lock()  # the test changes the weights for a moment, so other threads wait
 
 
@@ -74,7 +73,7 @@ def unless_uncacheable(start: F) -> F:
     return cast(F, start_decoding)
 
 
-def structure(model: Transformer) -> Hashable:
+def structure(model: Transformer) -> tuple[Any, ...]:
     """What a verdict depends on: the classes, functions and plain settings, not the weights."""
     plain = bool | int | float | str
     return tuple(

@@ -176,7 +176,7 @@ def test_a_failed_export_leaves_the_folder_fit_for_another_try(run, tmp_path, mo
 def test_the_shipped_model_is_the_default_and_brings_its_card(tmp_path, monkeypatch):
     shipped = write_run(tmp_path / "shipped", d_k=8, d_v=8)
     (shipped / "README.md").write_bytes(b"Terms of use.")
-    monkeypatch.setattr(marian, "SHIPPED_MODEL", shipped)
+    monkeypatch.setattr("minitransformer.runs.folder.SHIPPED_MODEL", shipped)
     assert (export(out=tmp_path / "new" / "out") / "README.md").read_bytes() == b"Terms of use."
 
 

@@ -111,7 +111,7 @@ def test_the_model_is_the_mean_of_the_last_checkpoints_and_older_ones_go(countin
 def test_a_damaged_checkpoint_is_left_out_of_the_average(counting, tmp_path, capsys):
     quick_run(counting, tmp_path, 2, {"save_every": 1, "average": 2})
     (tmp_path / "checkpoints/weights-0000001.safetensors").write_bytes(b"")
-    train(out=tmp_path, resume=True, device="cpu")
+    train(out=tmp_path, resume=True, settings={"average": 3}, device="cpu")
     assert "left out of the average" in capsys.readouterr().err
     files = contents(tmp_path)
     assert files["model.safetensors"] == files["checkpoints/weights-0000002.safetensors"]
