@@ -1,4 +1,4 @@
-"""The generated phrasebook: its splits, its annotations and its grammar."""
+"""phrasebook-1: its splits, its annotations and its grammar."""
 
 import hashlib
 import re
@@ -59,7 +59,7 @@ def test_the_corpus_is_the_same_everywhere(corpus):
     digest = hashlib.sha256(repr([astuple(pair) for pair in corpus[::10]]).encode("utf-8"))
     digest.update("".join(pair.english + pair.german for pair in corpus).encode("utf-8"))
     assert digest.hexdigest()[:16] == "f452ab9cb6f663da", (
-        "If the grammar changed on purpose, update this and the figures in docs/phrasebook.md."
+        "Runs begun on phrasebook-1 resume only if its pairs never change."
     )
 
 

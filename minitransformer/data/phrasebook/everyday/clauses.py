@@ -27,6 +27,7 @@ OTHER_TENSES: tuple[Tense, ...] = (
 TENSES: tuple[Tense, ...] = (*PRESENT, *("progressive",) * 6, *OTHER_TENSES)
 TENSES += ("want", "want", "like", "must")
 STATE_TENSES: tuple[Tense, ...] = (*PRESENT, "past")
+BE_TENSES: tuple[Tense, ...] = (*PRESENT, *PRESENT, "past", "past", "past", "will", "want")
 WITH = words.Preposition("with", "mit", words.LIVING)
 FOR = words.Preposition("for", "für", words.LIVING, accusative=True)
 DESCRIBED = words.NOUNS + words.PEOPLE * 3 + words.ANIMALS
@@ -57,7 +58,7 @@ class Clauses(Nominals):
         """A clause with "be": what something is like, where it is, or what it is."""
         draw = self.random()
         noun = self.pick(words.PEOPLE if subject else DESCRIBED if draw < 0.58 else LOCATED)
-        tense: Tense = "past" if self.chance(0.06) else "present"
+        tense = self.pick(BE_TENSES)
         if draw >= 0.76:
             return self.identity(negated, tense, subject)
         if subject is None and draw < 0.03:
@@ -88,7 +89,11 @@ class Clauses(Nominals):
     def identity(self, negated: bool, tense: Tense, subject: NounPhrase | None) -> Clause:
         """Such as "this is my book", "the dog is my friend" or "she is a teacher"."""
         nouns: tuple[Noun, ...] = words.NOUNS
-        if subject or self.chance(0.5):
+        if subject is None and self.chance(0.12):  # often enough to learn "Lehrerin"
+            nouns = words.PROFESSIONS + words.named("teacher doctor friend")
+            woman = noun_phrase(self.pick(words.WOMEN), "nominative", self.definite(plural=False))
+            subject = self.pick((woman, text("she", "sie")))
+        elif subject or self.chance(0.45):
             nouns = words.PEOPLE + words.PROFESSIONS * 3 + words.named("friend") * 4
             people = words.LIVING if self.chance(0.3) else words.PEOPLE
             subject = subject or self.participant(people, "nominative", 0.55, new=0, plain=True)

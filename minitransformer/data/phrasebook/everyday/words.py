@@ -211,6 +211,7 @@ def named(names: str) -> tuple[Noun, ...]:
 IN_GROUPS = frozenset(
     named("man woman child boy girl sister brother friend student neighbour dog cat")
 )
+WOMEN = named("woman mother mother sister sister daughter aunt")
 INDOORS = ROOMS + named("school shop office restaurant hotel hospital cinema library")
 ENCLOSING = INDOORS + named("city park forest lake river water car bed box bag")
 LANDMARKS = FURNITURE + OPENINGS + PLACES + VEHICLES + CONTAINERS + LIVING
@@ -276,7 +277,7 @@ SET_STATEMENTS = phrases(
     I am fine, thank you = mir geht es gut, danke; you are welcome = gern geschehen;
     see you tomorrow = bis morgen; it is raining = es regnet; it rains = es regnet;
     I am cold = mir ist kalt; I am hot = mir ist heiß; I am warm = mir ist warm;
-    he is cold = ihm ist kalt; she is cold = ihr ist kalt; we are cold = uns ist kalt;
+    we are cold = uns ist kalt;
     my name is Anna = ich heiße Anna; my name is Tom = ich heiße Tom;
     her name is Anna = sie heißt Anna; his name is Tom = er heißt Tom"""
 )
