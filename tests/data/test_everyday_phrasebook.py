@@ -56,7 +56,7 @@ def test_only_the_source_is_written_carelessly():
         (r"^(i|we|you|they) do not have an? ", r" kein"),
         (r"^(he|she) (is not|isn't) (old|tired|happy|sad|young)$", r" ist nicht "),
         (r" helps? (me|him|them)$", r" (mir|ihm|ihnen)\b"),
-        (r" (sees?|likes?|loves?) the (boy|student)$", r" den (Jungen|Studenten)\b"),
+        (r" (sees?|likes?|loves?|meets?|asks?) the boy\b", r" den Jungen\b"),
         (r" in the kitchen", r"[iI]n der Küche"),
         (r"(?<!next) to the station", r" zum Bahnhof"),
         (r"^today (i|we|he) ", r"^Heute \w+ (ich|wir|er)\b"),
