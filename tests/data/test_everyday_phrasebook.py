@@ -24,7 +24,7 @@ def corpus():
 
 def test_it_is_the_same_everywhere(corpus):
     assert [len(pairs(split)) for split in ("train", "val", "test")] == [50_000, 500, 500]
-    assert hashlib.sha256(repr(corpus).encode("utf-8")).hexdigest()[:16] == "5abc179a9bcc8144"
+    assert hashlib.sha256(repr(corpus).encode("utf-8")).hexdigest()[:16] == "ccc3629e589d8d61"
 
 
 @pytest.mark.parametrize("side", [0, 1])

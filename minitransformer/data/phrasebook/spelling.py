@@ -34,7 +34,7 @@ def as_typed(english: str, choose: Chooser) -> str:
     """With or without contractions, the first capital and the final mark."""
     if choose.chance(0.3):
         english = CONTRACTIBLE.sub(lambda found: CONTRACTIONS[found[0]], english)
-    if choose.chance(0.6) and re.split(r"\W", english, maxsplit=1)[0] in OPENERS:
+    if choose.chance(0.4) and re.split(r"\W", english, maxsplit=1)[0] in OPENERS:
         english = english[0].upper() + english[1:]
     return perhaps_unfinished(english, choose)
 

@@ -89,10 +89,10 @@ class Clauses(Nominals):
     def identity(self, negated: bool, tense: Tense, subject: NounPhrase | None) -> Clause:
         """Such as "this is my book", "the dog is my friend" or "she is a teacher"."""
         nouns: tuple[Noun, ...] = words.NOUNS
-        if subject is None and self.chance(0.12):  # often enough to learn "Lehrerin"
+        if subject is None and self.chance(0.18):  # often enough to learn "Lehrerin"
             nouns = words.PROFESSIONS + words.named("teacher doctor friend")
-            woman = noun_phrase(self.pick(words.WOMEN), "nominative", self.definite(plural=False))
-            subject = self.pick((woman, text("she", "sie")))
+            relative = noun_phrase(self.pick(words.RELATIVES), "nominative", self.definite(False))
+            subject = self.pick((relative, relative, text("she", "sie")))
         elif subject or self.chance(0.45):
             nouns = words.PEOPLE + words.PROFESSIONS * 3 + words.named("friend") * 4
             people = words.LIVING if self.chance(0.3) else words.PEOPLE
@@ -158,7 +158,7 @@ class Clauses(Nominals):
                 clause.object.is_definite, clause.object.kein = False, "kein"
         elif verb.partner and self.chance(0.45):
             complements.append(self.prepositional(verb.partner, pronouns=0.4))
-        elif verb.gives and self.chance(0.95 if verb.english == "give" else 0.45):
+        elif verb.gives and self.chance(0.95 if verb.english == "give" else 0.35):
             complements += self.add_gift(clause, verb)
         elif verb.objects and not self.chance(verb.alone):
             self.add_object(clause, verb)
@@ -193,7 +193,7 @@ class Clauses(Nominals):
     def add_gift(self, clause: Clause, verb: Verb) -> list[Phrase]:
         """An object and its recipient. Returns what else "gives the book to him" needs."""
         noun = self.pick_new(verb.objects)
-        clause.object = self.noun_phrase(noun, "accusative", new=0.65, adjectives=0.1)
+        clause.object = self.noun_phrase(noun, "accusative", new=0.65, adjectives=0.05)
         if self.chance(0.6):
             recipient = self.participant(words.PEOPLE, "dative", pronouns=1, new=0, plain=True)
         else:

@@ -12,7 +12,7 @@ from . import words
 
 # The chance of a word that need not make sense. Without some, a model guesses the word from
 # its neighbours and does not read it.
-FREE_CHOICE = 0.12
+FREE_CHOICE = 0.08
 NO, ONE = ("no", "kein"), ("one", "ein")
 
 

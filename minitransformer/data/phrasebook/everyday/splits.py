@@ -37,7 +37,9 @@ def _sentences() -> dict[str, list[Translation]]:
     pairs: list[Translation] = []
     while len(pairs) < SENTENCES:
         english, german = grammar.sentence()
-        if len(english.split()) <= MOST_WORDS:
+        length = len(english.split())
+        # Long sentences cost the most to train on, and are typed the least.
+        if length <= MOST_WORDS - 2 or (length <= MOST_WORDS and grammar.chance(0.6)):
             pairs.append((english, german))
     keys = [german.rstrip(".?!").lower() for _, german in pairs]
     counts = Counter(keys)

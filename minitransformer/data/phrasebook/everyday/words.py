@@ -211,7 +211,7 @@ def named(names: str) -> tuple[Noun, ...]:
 IN_GROUPS = frozenset(
     named("man woman child boy girl sister brother friend student neighbour dog cat")
 )
-WOMEN = named("woman mother mother sister sister daughter aunt")
+RELATIVES = named("mother sister daughter aunt father brother son uncle")
 INDOORS = ROOMS + named("school shop office restaurant hotel hospital cinema library")
 ENCLOSING = INDOORS + named("city park forest lake river water car bed box bag")
 LANDMARKS = FURNITURE + OPENINGS + PLACES + VEHICLES + CONTAINERS + LIVING
