@@ -103,11 +103,16 @@ def warn_of_misleading_text(
             "Warning: the references have no spaces between words, so this BLEU says little. "
             "Name their language with --langs, or add --tokenize char to evaluate."
         )
-    if split := sum(not unicodedata.is_normalized("NFC", line) for line in references):
-        note(
-            f"Warning: {split:,} reference(s) store accents as separate characters, which lowers "
-            "the scores. Convert the file to Unicode NFC."
-        )
+    decomposed = {
+        kind: sum(not unicodedata.is_normalized("NFC", line) for line in lines)
+        for kind, lines in {"reference": references, "translation": hypotheses}.items()
+    }
+    for kind, count in decomposed.items():
+        if count > min(decomposed.values()):  # if both sides do so alike, they still match
+            note(
+                f"Warning: {count:,} {kind}(s) store accents as separate characters, which lowers "
+                "the scores. Convert the file to Unicode NFC."
+            )
     warn_if_segmented(references, "the reference")
     warn_if_segmented(hypotheses, "the translation")
 

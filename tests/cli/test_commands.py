@@ -160,3 +160,26 @@ def test_every_flag_has_help_and_is_in_the_manual(name, cli):
         for flag in (flag for flag in parameter.opts if flag.startswith("--")):
             assert flag in out
             assert f"`{flag}" in section
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "translate RUN",
+        "evaluate RUN --data DATA",
+        "score RUN --source DATA/test.en --target DATA/test.de",
+        "compare RUN RUN --data DATA",
+        "demo RUN",
+    ],
+)
+def test_each_command_opens_its_model_with_the_users_code(
+    command, cli, trained, counting, monkeypatch
+):
+    def load(model, *, device, own, trust_code):
+        raise UserError(f"{list(own)} {trust_code}")
+
+    monkeypatch.setattr("minitransformer.Translator.load", load)
+    Path("mine.py").write_text("def length_penalty(length, alpha):\n    return length\n")
+    words = (w.replace("DATA", str(counting)) for w in command.split())
+    words = [trained.folder if word == "RUN" else word for word in words]
+    assert cli(*words, "--use=mine.py", "--trust-code").err.endswith("['length_penalty'] True\n")

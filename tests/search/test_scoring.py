@@ -61,6 +61,8 @@ def test_references_with_separate_accents_get_a_warning(capsys):
     assert capsys.readouterr().err == ""
     score(["zwölf", "elf"], ["zwo\u0308lf", "elf"])
     assert "1 reference(s) store accents as separate characters" in capsys.readouterr().err
+    score(["zwo\u0308lf"], ["zwölf"])
+    assert "1 translation(s) store accents" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("function", [score, bleu])
