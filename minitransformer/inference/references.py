@@ -66,6 +66,8 @@ def _from_corpus(
 ) -> TestSet:
     if (data, config.data) == ("phrasebook", "phrasebook-1"):
         data = config.data  # the version that it was trained on
+    if columns is None and Path(data).expanduser().resolve() == Path(config.data).resolve():
+        columns = config.columns
     corpus = open_corpus(data, langs or config.langs, encoding=encoding, columns=columns)
     pairs = list(corpus.pairs(split))
     if split != "all" and corpus.holds_out(split):

@@ -86,11 +86,17 @@ class Translator:
     @property
     def phrasebook(self) -> str | None:
         """The name of the generated phrasebook, if that is all that the model has learned from."""
-        if self.config is None or not self.config.data.startswith("phrasebook"):
+        config = self.config
+        if (
+            not config
+            or config.more_data
+            or config.init
+            or not config.data.startswith("phrasebook")
+        ):
             return None  # and no other model waits for the phrasebook to be imported
         from minitransformer.data.phrasebook import NAMES
 
-        return self.config.data if self.config.data in NAMES else None
+        return config.data if config.data in NAMES else None
 
     @property
     def threads(self) -> int:

@@ -31,8 +31,8 @@ def paired_bootstrap(
         "chrF2": CHRF(references=references),
     }
     named = [(str(number), lines) for number, lines in enumerate(systems)]
-    results: dict[str, Any]  # a Result for each system, and under "System" their names
-    signatures, results = PairedTest(named, metrics, None, test_type="bs")()
+    test: Any = PairedTest(named, metrics, None, test_type="bs")
+    signatures, results = test()
     found = []
     for name, signature in signatures.items():
         estimates = []

@@ -12,7 +12,7 @@ import pytest
 import minitransformer as mt
 from minitransformer.search import bleu_tokenizers
 from minitransformer.search.scoring import bleu, score
-from tests.toys import TEST, TRAIN
+from tests.toys import TEST, TRAIN, quick_flags
 
 # A reference, and a translation that differs from it in a word.
 SENTENCES = {
@@ -163,3 +163,30 @@ def test_compare_gives_the_paired_test_of_sacrebleus_command_and_one_picture(cli
     curves = result.figure().axes[1].lines
     assert [list(curve.get_xdata()) for curve in curves] == [[100, 200, 300]] * 2
     assert "two or more" in cli("compare", trained.folder, "--data=phrasebook").err
+
+
+def test_a_runs_own_table_is_read_by_the_columns_that_it_was_trained_with(cli):
+    write(
+        "t.tsv",
+        [f"note {i}\t{german}\t{english}" for i, (english, german) in enumerate(TRAIN[:40])],
+    )
+    out = cli(
+        "train", "--data=t.tsv", "--columns=3,2", "--out=run", "--steps=1", *quick_flags()
+    ).out
+    evaluated = cli("evaluate", "run", "--data=t.tsv")
+    assert evaluated.out.splitlines()[:3] == out.splitlines()[-3:]
+    assert "en from column 3" in evaluated.err
+
+
+def test_compare_keeps_one_runs_code_out_of_the_baseline(cli, trained, counting):
+    Path("mine.py").write_text(
+        "def sinusoids(length, width):\n    import numpy\n    return numpy.zeros((length, width))\n"
+    )
+    cli("train", "--data", counting, "--use=mine.py", "--out=mine", "--steps=1", *quick_flags())
+    command = "compare", trained.folder, "mine", "--data", counting, "--json"
+    assert cli(*command).code == 1
+    used, trusted = (
+        json.loads(cli(*command, flag).out) for flag in ("--use=mine.py", "--trust-code")
+    )
+    assert used == trusted
+    assert used["models"][0]["bleu"]["score"] == pytest.approx(trained.scores.bleu)

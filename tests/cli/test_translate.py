@@ -107,6 +107,8 @@ def test_a_phrasebook_model_names_words_and_ignores_capitals(cli, trained):
     assert "line 1: the model never saw the word 'zeppelin'" in err
     loud, quiet = mt.Translator.load("run").encode_sources(["THE DOG sleeps.", "The dog sleeps."])
     assert loud == quiet
+    config.write_text(json.dumps(json.loads(config.read_bytes()) | {"more_data": ["mine.tsv"]}))
+    assert "the word" not in cli("translate", "run", stdin=b"The dog sees the zeppelin.\n").err
 
 
 def test_what_a_model_emits_cannot_command_a_terminal(cli, trained, monkeypatch):

@@ -116,7 +116,7 @@ def compare(
 ) -> Comparison:
     """Score each model as `evaluate` does, and test its difference from the first.
 
-    If some of the runs were trained with code of their own, `own` is given to those alone.
+    A piece in `own` that some of the runs were trained with is given to those runs alone.
     """
     if isinstance(models, str | Path) or len(models) < 2:
         raise UserError("Give two or more models to compare. For one, use evaluate.")
@@ -141,11 +141,12 @@ def compare(
     tokenizer = bleu_tokenizer(test_set.language, tokenize)
 
     # All are opened first, so that a refusal does not come after an hour of translating.
-    have_code = [bool(getattr(config, "code", None)) for config in configs]
+    trained_with = {name for config in configs for name in config.code or {}}
     translators = []
-    for model, config, has_code in zip(models, configs, have_code, strict=True):
+    for model, config in zip(models, configs, strict=True):
         warn_of_other_languages(config, langs or configs[0].langs, str(model))
-        its_own = own if has_code or not any(have_code) else None
+        of_others = trained_with - set(config.code or {})
+        its_own = {name: each for name, each in (own or {}).items() if name not in of_others}
         translators.append(
             Translator.load(model, device=device, own=its_own, trust_code=trust_code)
         )
