@@ -19,6 +19,7 @@ from minitransformer.course.checker import Checker
 from minitransformer.course.verdict import PASSED, Verdict
 
 NAME = re.compile(r"(\d+\.\d+)-(wrong|right)-.*\.py")
+BARE = re.compile(r"[^;]*(has wrong values|is wrong)\.")  # says only that it fails: not counted
 
 
 def totals(wrong: dict[str, Verdict], right: dict[str, Verdict]) -> list[str]:
@@ -26,7 +27,7 @@ def totals(wrong: dict[str, Verdict], right: dict[str, Verdict]) -> list[str]:
     counts = {
         "caught": len(caught),
         "named": sum(bool(verdict.mistake) for verdict in caught),
-        "diagnosed": sum(bool(verdict.diagnosis) for verdict in caught),
+        "diagnosed": sum(bool(v.diagnosis) and not BARE.fullmatch(v.diagnosis) for v in caught),
     }
     missed = [name for name, verdict in wrong.items() if verdict.state == PASSED]
     refused = [name for name, verdict in right.items() if verdict.state != PASSED]

@@ -34,7 +34,8 @@ class Program:
         self.exercise, self.source, self.filename = exercise, source, filename
         self.tree = parse(source)
         self.names: dict[str, Any] = {}  # defined before the file runs
-        self.values: dict[ast.AST, Any] = {}  # each expression's last value in `record`
+        self.values: dict[ast.AST, Any] = {}  # each expression's last value under `recorder`
+        self.history: list[Any] = []  # the first few hundred arrays that its operations made
         self.slots: dict[ast.AST, Slot] = {}
         self.parents: dict[ast.AST, Any] = {}
         for parent in ast.walk(self.tree):
@@ -78,7 +79,11 @@ class Program:
                         container[key] = ast.copy_location(call, child)
 
         def note(number: int, value: Any) -> Any:
-            self.values[originals[number]] = value
+            node = originals[number]
+            self.values[node] = value
+            made = isinstance(node, ast.Call | ast.BinOp) and hasattr(value, "shape")
+            if made and len(self.history) < 300:
+                self.history.append(value)
             return value
 
         ast.fix_missing_locations(tree)

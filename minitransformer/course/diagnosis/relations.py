@@ -188,6 +188,11 @@ def of_arrays(a: np.ndarray, b: np.ndarray, comparison: Comparison, varied: bool
         yield "is False in some places where it should be True, and never the reverse"
     if not booleans and len(np.unique(b)) > 5 and np.isfinite(a + b).all():
         yield from row_by_row(a, b)
+    if varied and not booleans and (b.size == 1 or b.size > 8):
+        if (a > b).all():
+            yield "is too high in every failing case"
+        if (a < b).all():
+            yield "is too low in every failing case"
 
 
 def formulas(a: np.ndarray, b: np.ndarray, given: dict[str, Any]) -> Iterator[str]:

@@ -200,14 +200,15 @@ class Search:
         twins = [
             e.node for e in found if (e.look_at, e.node.lineno) == (edit.look_at, edit.node.lineno)
         ]
-        for node in (edit.node, *self.yours.ancestors(edit.node)):
-            is_index = getattr(self.yours.parents.get(node), "slice", None) is node
-            is_quoted = quoted(node) in edit.look_at
-            if not (isinstance(node, small) or is_index or is_quoted) and {*twins} <= {
-                *ast.walk(node)
-            }:
-                return node
-        return edit.node
+        around = [
+            node
+            for node in (edit.node, *self.yours.ancestors(edit.node))
+            if not isinstance(node, small)
+            and getattr(self.yours.parents.get(node), "slice", None) is not node
+            and quoted(node) not in edit.look_at
+        ]
+        whole = (n for n in around if {*twins} <= {*ast.walk(n)} and not quoted(n).endswith("...`"))
+        return next(whole, around[0] if around else edit.node)
 
     def imitation(self, edits: Iterable[Edit], share: float) -> Cause | None:
         """The first edit of the solution that gives every result that the answer gives."""
@@ -245,16 +246,12 @@ class Search:
     def last_right_value(self) -> Cause | None:
         """The last variable that holds what a step of the solution holds, in the failing case."""
 
-        def computed(program: Program) -> dict[Any, Any]:
-            operations = (n for n in program.values if isinstance(n, ast.Call | ast.BinOp))
-            values = {node: program.values[node] for node in operations}
-            arrays = {n: plain(v) for n, v in values.items() if isinstance(v, np.ndarray | Tensor)}
-            return {node: array for node, array in arrays.items() if distinctive(array)}
-
-        ours, right = computed(self.ours).values(), []
-        for node, value in computed(self.yours).items():
+        ours, right = self.ours.history, []
+        for node, value in self.yours.values.items():
             line = self.yours.parents[node]
-            if isinstance(line, ast.Assign) and any(alike(value, each) for each in ours):
+            computed = isinstance(line, ast.Assign) and isinstance(node, ast.Call | ast.BinOp)
+            array = plain(value) if computed and isinstance(value, np.ndarray | Tensor) else None
+            if distinctive(array) and any(alike(array, plain(each)) for each in ours):
                 right.append(line)
         if not right or not self.answer.failure.comparison:
             return None

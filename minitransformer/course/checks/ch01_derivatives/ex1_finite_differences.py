@@ -67,7 +67,7 @@ exercise.mistake(
 )
 exercise.mistake(
     "finite-difference",
-    "The slope is 0, as when f sees the same point twice. `a = x` is a second name for x, so a "
-    "change to one changes both. x.copy() makes a second array.",
+    "The derivative is 0, as when f sees the same point twice. `a = x` is a second name for x, so "
+    "a change to one changes both. x.copy() makes a second array.",
     {"f(x - nudge)": "f(x + nudge)"},
 )

@@ -60,7 +60,8 @@ exercise.mistake(
 )
 exercise.mistake(
     "local-derivative",
-    "The cosine is taken in the wrong place. The slope is that at the input, x; dy multiplies it.",
+    "The cosine is taken in the wrong place. The derivative is that at the input, x; dy "
+    "multiplies it.",
     {"dy * math.cos(x)": "math.cos(dy)"},
     {"math.cos(x)": "math.cos(math.sin(x))"},
 )

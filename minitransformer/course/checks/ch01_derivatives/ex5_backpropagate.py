@@ -171,8 +171,8 @@ def a_graph_deeper_than_pythons_stack(backpropagate):
 REACHED = "node.parents and node.grad is not None"
 exercise.mistake(
     "backward-order",
-    "Only the root's rule ran. The topological order starts at the leaves, and the gradient has "
-    "to travel the other way.",
+    "Only the root's backward function ran. The topological order starts at the leaves, and the "
+    "gradient has to travel the other way.",
     {"reversed(topological_order(root))": "topological_order(root)"},
 )
 exercise.mistake(
@@ -182,7 +182,8 @@ exercise.mistake(
 )
 exercise.mistake(
     "upstream-ignored",
-    "Each rule must be given its own node's gradient, which carries all that came after it.",
+    "Each backward function must be given its own node's gradient, which carries all that came "
+    "after it.",
     {"        for ": f"        if {REACHED}: node.grad = gradient\n        for "},
     {"        for ": "        if node.parents: node.grad = gradient**0\n        for "},
 )

@@ -6,9 +6,9 @@ from minitransformer.course.exercise import Exercise
 exercise = Exercise(
     supplies=[arithmetic.add, arithmetic.subtract],
     hints=[
-        "Start with equal shapes: each element then follows the rule for plain numbers.",
-        "That rule gives gradients of the output's shape. Either input may have been broadcast, "
-        "so each gradient must be brought back to its own input's shape.",
+        "Start with equal shapes: each element then follows the derivatives for plain numbers.",
+        "Those give gradients of the output's shape. Either input may have been broadcast, so "
+        "each gradient must be brought back to its own input's shape.",
         "The backward of add returns (unbroadcast(dy, a.shape), unbroadcast(dy, b.shape)). In "
         "subtract, b gets -dy.",
     ],

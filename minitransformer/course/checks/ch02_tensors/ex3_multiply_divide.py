@@ -9,8 +9,8 @@ exercise = Exercise(
     supplies=[arithmetic.multiply, arithmetic.divide],
     hints=[
         "You wrote both for plain numbers in 1.2. What is left to do when the shapes differ?",
-        "Each copy of a broadcast value met a different partner. So apply the local rule first, "
-        "at the output's shape, and sum down afterwards.",
+        "Each copy of a broadcast value met a different partner. So apply the local derivative "
+        "first, at the output's shape, and sum down afterwards.",
         "For multiply, da = unbroadcast(dy * b, a.shape). For divide, unbroadcast dy / b and -dy "
         "* a / b ** 2.",
     ],

@@ -8,8 +8,8 @@ exercise = Exercise(
     supplies=[arithmetic.power],
     hints=[
         "The exponent is a constant, so there is one gradient, and nothing is broadcast.",
-        "The slope of x ** n is n * x ** (n - 1). Work out what that gives at x = 0 when n is 0, "
-        "and what it should give.",
+        "The derivative of x ** n is n * x ** (n - 1). Work out what that gives at x = 0 when n "
+        "is 0, and what it should give.",
         "Return (dy * exponent * x ** (exponent - 1),), except that an exponent of 0 gives (dy * "
         "0,).",
     ],
@@ -38,14 +38,14 @@ def an_exponent_of_zero_gives_a_constant(power):
 
 exercise.mistake(
     "local-derivative",
-    "The slope of x ** n has two parts: n comes down in front, and the exponent drops by 1.",
+    "The derivative of x ** n has two parts: n comes down in front, and the exponent drops by 1.",
     {"(exponent - 1)": "exponent"},
     {"dy * exponent *": "dy *"},
 )
 exercise.mistake(
     "local-derivative",
-    "At x = 0 this divides by 0, though the true slope is finite. Do not divide by x, and treat "
-    "an exponent of 0 apart.",
+    "At x = 0 this divides by 0, though the true derivative is finite. Do not divide by x, and "
+    "treat an exponent of 0 apart.",
     {"x ** (exponent - 1)": "x**exponent / x"},
     {" if exponent else dy * 0": ""},
 )

@@ -5,8 +5,8 @@ from minitransformer.course.exercise import Exercise
 exercise = Exercise(
     supplies=[axes.reduce_sum],
     hints=[
-        "Each element of x went into exactly one total, with a slope of 1. Which element of dy "
-        "does it get?",
+        "Each element of x went into exactly one total, with a derivative of 1. Which element of "
+        "dy does it get?",
         "Broadcasting dy to x.shape copies it to the right places, but only if the summed axes "
         "are still there, with size 1. When are they missing?",
         "If axis is not None and not keepdims, dy = xp.expand_dims(dy, axis). Then return "

@@ -7,10 +7,10 @@ from minitransformer.course.exercise import Exercise
 exercise = Exercise(
     supplies=[ops.exp, ops.log],
     hints=[
-        "Both work element by element, so each backward is dy times a slope from first-year "
+        "Both work element by element, so each backward is dy times a derivative from first-year "
         "calculus.",
-        "exp is its own slope, so the backward can reuse the output. The slope of log at x is 1 "
-        "/ x.",
+        "exp is its own derivative, so the backward can reuse the output. The derivative of log "
+        "at x is 1 / x.",
         "For exp, keep y = xp.exp(x) and return (dy * y,). For log, return (dy / x,).",
     ],
 )
@@ -33,8 +33,8 @@ def the_logarithm(log, rng):
 
 exercise.mistake(
     "local-derivative",
-    "Input and output are mixed up. The slope of exp is its output; that of log is 1 over its "
-    "input.",
+    "Input and output are mixed up. The derivative of exp is its output; that of log is 1 over "
+    "its input.",
     {"dy * y": "dy * x"},
     {"dy / x": "dy / array_module(x).log(x)"},
 )

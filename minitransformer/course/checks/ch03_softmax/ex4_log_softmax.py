@@ -67,8 +67,8 @@ exercise.mistake(
 )
 exercise.mistake(
     "softmax-axis-or-jacobian",
-    "This weights dy by the probabilities, as the softmax's rule does. Here the slope of output "
-    "i by input j is [i = j] - p_j, and p_j does not depend on i: it comes out of the sum.",
+    "This weights dy by the probabilities, as the softmax's backward does. Here the derivative of "
+    "output i by input j is [i = j] - p_j, and p_j does not depend on i: it comes out of the sum.",
     {RULE: "dy - (xp.exp(y) * dy).sum(axis=-1, keepdims=True)"},
     {RULE: "xp.exp(y) * (dy - (xp.exp(y) * dy).sum(axis=-1, keepdims=True))"},
 )

@@ -13,10 +13,10 @@ from minitransformer.course.expect import (
 exercise = Exercise(
     supplies=[ops.relu, ops.tanh, ops.sigmoid],
     hints=[
-        "Each output depends on one input, so each backward is dy times a slope.",
-        "All three slopes can be written with the output y alone, which also keeps them finite. "
-        "Differentiate, then look for y in the result.",
-        "The slopes are y > 0, 1 - y * y and y * (1 - y). A sigmoid that cannot overflow is "
+        "Each output depends on one input, so each backward is dy times a derivative.",
+        "All three derivatives can be written with the output y alone, which also keeps them "
+        "finite. Differentiate, then look for y in the result.",
+        "The derivatives are y > 0, 1 - y * y and y * (1 - y). A sigmoid that cannot overflow is "
         "(1 + tanh(x / 2)) / 2.",
     ],
 )
@@ -65,7 +65,7 @@ def zero_and_inputs_far_from_it(relu, tanh, sigmoid):
 
 exercise.mistake(
     "upstream-ignored",
-    "That is the local slope alone. The chain rule multiplies it by dy.",
+    "That is the local derivative alone. The chain rule multiplies it by dy.",
     {"dy * (y > 0)": "(y > 0).astype(y.dtype)"},
     {"dy * (y > 0)": "y > 0"},
     {"dy * (1 - y * y)": "1 - y * y"},
@@ -84,7 +84,7 @@ exercise.mistake(
 )
 exercise.mistake(
     "local-derivative",
-    "The slope's formula is given the input x, where it needs the output y.",
+    "The derivative's formula is given the input x, where it needs the output y.",
     {"1 - y * y": "1 - x * x"},
     {"y * (1 - y)": "x * (1 - x)"},
 )

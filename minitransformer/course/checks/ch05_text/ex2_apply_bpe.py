@@ -20,7 +20,7 @@ exercise = Exercise(
     hints=[
         "Nothing is counted now. What happened to a word while the merges were being learned?",
         "Replay that history. An earlier merge wins over a later one, wherever in the word it is, "
-        "and even if the later one would give a longer piece.",
+        "and even if the later one would give a longer subword.",
         "Start from the characters. For each pair in merges, in order, replace the symbols by "
         "merge_pair(symbols, pair). Return a list.",
     ],

@@ -17,7 +17,7 @@ exercise = Exercise(
     hints=[
         "Write out [[5, 6], [7]] by hand: the labels in one row, and the inputs above them.",
         "The labels are 5 6 END 7 END, and the inputs START 5 6 START 7. Move everything one "
-        "place to the right, then mend the places where a sentence begins.",
+        "place to the right, then fix the places where a sentence begins.",
         "starts is np.cumsum(lengths) - lengths, with END counted in the lengths. np.roll(labels, "
         "1) is a new, shifted array; assign START to it at the indices `starts`.",
     ],

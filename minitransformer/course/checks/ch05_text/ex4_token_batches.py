@@ -8,8 +8,8 @@ exercise = Exercise(
     supplies=[ours],
     hints=[
         "In sorted order, which sentence of a batch is its longest?",
-        "The newcomer is always the longest, so with it the batch would cost (its size + 1) times "
-        "the newcomer's length. Do not forget the batch that is still open at the end.",
+        "The new sentence is always the longest, so with it the batch would cost (its size + 1) "
+        "times its length. Do not forget the batch that is still open at the end.",
         "For i in np.argsort(lengths): if the batch is not empty and (len(batch) + 1) * lengths[i] "
         "> budget, store it and begin another. Then append i. Store the last batch, if any.",
     ],

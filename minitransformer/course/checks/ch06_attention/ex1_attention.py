@@ -10,7 +10,8 @@ exercise = Exercise(
     helpers=[attention_weights],
     hints=[
         "Follow the shapes. Which product of q and k is (..., T, S), a score for each pair?",
-        "There are five steps: compare, scale, mask, softmax, blend. d_k is the last axis of q.",
+        "There are five steps: compare, scale, mask, softmax, weighted average. d_k is the last "
+        "axis of q.",
         "scores = q @ k.T / math.sqrt(q.shape[-1]). Mask those, take the softmax, and multiply the "
         "weights by v with @.",
     ],
@@ -91,12 +92,12 @@ exercise.mistake(
 )
 exercise.mistake(
     "mask-application",
-    "The mask is not applied: forbidden keys are read like any others.",
+    "The mask is not applied: forbidden keys are attended to like any others.",
     {WEIGHTS: "ops.softmax(scores)"},
 )
 exercise.mistake(
     "mask-application",
-    "The mask is inverted. True means that the query may read the key.",
+    "The mask is inverted. True means that the query may attend to the key.",
     {"allowed=allowed": "allowed=~allowed"},
 )
 exercise.mistake(

@@ -30,7 +30,7 @@ def the_future_is_hidden(causal_mask):
 
 exercise.mistake(
     "mask-wiring",
-    "This hides the padding's queries, but lets every word read the padding. Keys come last.",
+    "This hides the padding's queries, but lets every word attend to the padding. Keys come last.",
     {"real[:, None, None, :]": "real[:, None, :, None]"},
 )
 exercise.mistake(
@@ -46,7 +46,7 @@ exercise.mistake(
 )
 exercise.mistake(
     "mask-wiring",
-    "The diagonal is off by one: a position cannot read itself, and the first can read nothing.",
+    "The diagonal is off by one: a position cannot attend to itself, and the first has no key.",
     {"<=": "<"},
 )
 exercise.mistake(
@@ -56,7 +56,7 @@ exercise.mistake(
 )
 exercise.mistake(
     "mask-application",
-    "The mask is inverted. True means that the query may read the key.",
+    "The mask is inverted. True means that the query may attend to the key.",
     {"return real": "return ~real"},
     {"<=": ">"},
 )

@@ -24,11 +24,12 @@ exercise = Exercise(
     supplies=[attention_backward],
     forbids=[Tensor.backward],
     hints=[
-        "Undo the forward's three lines, last first. Each is a rule that you have written before.",
+        "Undo the forward's three lines, last first. Each is a backward that you have written "
+        "before.",
         "For C = A B, dA = dC B^T and dB = A^T dC. For y = softmax(x), dx = y * (dy - sum(dy * y)) "
         "along each row. A constant factor in the forward is the same factor in the backward.",
-        "dv = weights^T dy and dweights = dy v^T. The softmax's rule makes dscores of that. Then "
-        "dq = dscores k / sqrt(d_k), and dk is the same with dscores^T and q.",
+        "dv = weights^T dy and dweights = dy v^T. The softmax's backward makes dscores of that. "
+        "Then dq = dscores k / sqrt(d_k), and dk is the same with dscores^T and q.",
     ],
 )
 

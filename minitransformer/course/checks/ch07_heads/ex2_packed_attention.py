@@ -68,17 +68,17 @@ exercise.mistake(
 )
 exercise.mistake(
     "mask-wiring",
-    "The padding is read, so a short sentence's last key counts more than once.",
+    "The padding is attended to, so a short sentence's last key counts more than once.",
     {"scope.keys.real)": "scope.keys.real | True)"},
 )
 exercise.mistake(
     "mask-wiring",
-    "The mask hides the queries' padding. It is the keys' padding that must not be read.",
+    "The mask hides the queries' padding. It is the keys' padding that must not be attended to.",
     {"scope.keys.real": "scope.queries.real"},
 )
 exercise.mistake(
     "mask-wiring",
-    "The future leaks: scope.causal is True, and a query still reads later keys.",
+    "The future leaks: scope.causal is True, and a query still attends to later keys.",
     {"if scope.causal": "if False"},
     {"allowed & causal": "allowed | causal"},
 )

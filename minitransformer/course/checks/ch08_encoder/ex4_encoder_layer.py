@@ -12,7 +12,8 @@ exercise = Exercise(
     hints=[
         "Two lines, one for each sub-layer. The second works on the result of the first.",
         "layer.feed_forward is a function of one Tensor already. Attention takes three arguments, "
-        "so wrap it in a lambda. In self-attention, the rows that ask are the rows that answer.",
+        "so wrap it in a lambda. In self-attention, queries, keys and values come from the same "
+        "rows.",
         "x = layer.around_self(x, lambda h: layer.self_attention(h, h, source), noise). Then do "
         "the same with around_feed_forward.",
     ],

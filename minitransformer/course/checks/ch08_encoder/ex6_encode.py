@@ -11,7 +11,7 @@ exercise = Exercise(
     hints=[
         "Follow the left of Figure 1 from the bottom up.",
         "Embed, with the layout's positions. Then pass x through each layer in turn. The source "
-        "reads itself, in both directions, so one layout serves for queries and keys.",
+        "attends to itself, in both directions, so one layout serves for queries and keys.",
         "The scope is Scope(source.layout, source.layout). In a loop over model.encoder, x = "
         "encoder_layer(layer, x, scope, noise). End with model.encoder_norm, if there is one.",
     ],
@@ -48,7 +48,7 @@ def gradients_reach_every_layer_and_the_embedding(encode, rng):
 
 exercise.mistake(
     "mask-wiring",
-    "The scope is causal. The whole source is known, so each token may read in both directions.",
+    "The scope is causal. The whole source is known, so each token may attend in both directions.",
     {"source.layout)": "source.layout, True)"},
 )
 exercise.mistake(
@@ -78,6 +78,7 @@ exercise.mistake(
 )
 exercise.mistake(
     "block-wiring",
-    "A pre-norm stack ends on a bare sum. Apply model.encoder_norm to it, if there is one.",
+    "A pre-norm stack ends on a sum that is not normalized. Apply model.encoder_norm to it, if "
+    "there is one.",
     {"model.encoder_norm(x) if": "x if"},
 )

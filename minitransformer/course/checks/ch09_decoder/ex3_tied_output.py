@@ -9,8 +9,8 @@ exercise = Exercise(
     supplies=[embedding.output_logits, embedding.output_loss],
     hints=[
         "Which product of (N, D) and (V, D) is (N, V)?",
-        "A logit is the dot product of a row of x with a row of the table: no bias, no scale and "
-        "no softmax, since cross_entropy has its own.",
+        "A logit is the dot product of a row of x with a row of the embedding matrix: no bias, no "
+        "scale and no softmax, since cross_entropy has its own.",
         "The logits are x @ table.T. Hand them to ops.cross_entropy with labels and smoothing.",
     ],
 )

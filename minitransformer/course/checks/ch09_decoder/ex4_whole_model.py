@@ -64,7 +64,7 @@ exercise.mistake(
 )
 exercise.mistake(
     "target-shift",
-    "The end token is not scored. Stopping is a choice too, and has its probability.",
+    "The end token is not scored. It has a probability like any other.",
     {"target].sum()": "target][:-1].sum()"},
 )
 exercise.mistake(

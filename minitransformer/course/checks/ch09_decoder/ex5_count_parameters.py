@@ -23,7 +23,8 @@ exercise = Exercise(
     hints=[
         "Count from the inside out: a Linear, a norm, an attention, a feed-forward, each layer.",
         "A Linear has d_in * d_out + d_out, and a norm 2 * d_model. Attention is four Linears, "
-        "with all heads side by side. There is one norm for each sub-layer, and one table in all.",
+        "with all heads side by side. There is one norm for each sub-layer, and one embedding "
+        "matrix in all.",
         "Query and key go from d_model to heads * key_width, value to heads * value_width, and "
         "output back from that. An encoder layer has 1 attention and 2 norms, a decoder 2 and 3.",
     ],
@@ -57,7 +58,8 @@ TABLE = "config.vocab_size * d +"
 
 exercise.mistake(
     "tied-weights-twice",
-    "The table is counted more than once. Source, target and output share one matrix (3.4).",
+    "The embedding matrix is counted more than once. Source, target and output share one matrix "
+    "(3.4).",
     {TABLE: f"2 * {TABLE}"},
     {TABLE: f"3 * {TABLE}"},
     {TABLE: f"config.vocab_size + 2 * {TABLE}"},

@@ -67,7 +67,7 @@ def tied_candidates_are_each_chosen_once(best_continuations):
 
 exercise.mistake(
     BOOKKEEPING,
-    "The scores so far are left out, so only the last token is judged.",
+    "The scores so far are left out, so only the last token counts.",
     {"scores[:, :, None] + ": ""},
 )
 exercise.mistake(

@@ -8,7 +8,7 @@ from minitransformer.search.beam import can_still_win as ours
 exercise = Exercise(
     supplies=[ours],
     hints=[
-        "Imagine the luckiest future of a live hypothesis. What is its final score?",
+        "Imagine the best possible continuation of a live hypothesis. What is its final score?",
         "Its log-probability cannot rise. Being negative, it gains most from the largest divisor.",
         "Divide live by the length penalty at the limit, and compare that with finished.",
     ],

@@ -77,6 +77,7 @@ def best_of_all(sentence, limit, alpha):
 
 @exercise.check
 def a_beam_of_two(beam_search):
+    compare(beam_search, range(8), [6] * 8, 2, 1.5)  # few, so that most failures are quick
     compare(beam_search, range(60), [6] * 60, 2, 1.5)
 
 

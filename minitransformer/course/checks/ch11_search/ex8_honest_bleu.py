@@ -14,8 +14,8 @@ exercise = Exercise(
     supplies=[score_outputs],
     hints=[
         "Print what bleu is given. Would another team, with another vocabulary, give it the same?",
-        "A long word is several pieces, so one right word can pass for a right 4-gram. BLEU must "
-        "see what a reader would see.",
+        "A long word is several subwords, so one right word can pass for a right 4-gram. BLEU "
+        "must see what a reader would see.",
         "Turn the outputs into text with tokenizer.decode, and leave the references as they are.",
     ],
 )

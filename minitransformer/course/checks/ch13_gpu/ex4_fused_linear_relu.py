@@ -80,7 +80,7 @@ def on_a_gpu_the_forward_makes_one_large_array(linear_relu, rng):
 
 exercise.mistake(
     "upstream-ignored",
-    "This is the local slope alone. The chain rule multiplies it by dy.",
+    "This is the local derivative alone. The chain rule multiplies it by dy.",
     {"dy * (y > 0)": "(y > 0).astype(dy.dtype)"},
 )
 exercise.mistake(

@@ -80,13 +80,13 @@ exercise.mistake(
 )
 exercise.mistake(
     "flop-count",
-    "The output's product with the embedding table is missing. Reading a row is free, but "
+    "The output's product with the embedding matrix is missing. Reading a row is free, but "
     "scoring every row is not.",
     {") + output": ")"},
 )
 exercise.mistake(
     "flop-count",
-    "Looking up an embedding multiplies nothing. Only the output uses the whole table.",
+    "Looking up an embedding multiplies nothing. Only the output uses the whole matrix.",
     {"output = t *": "output = (s + 2 * t) *"},
     {"output = t *": "output = (s + t) *"},
 )

@@ -77,7 +77,7 @@ exercise.mistake(
     "Additive attention has no scale: v is learned, and sets the size of the scores itself.",
     {"hidden @ v": "hidden @ v / v.shape[0] ** 0.5"},
 )
-exercise.mistake("mask-application", "Padding is read like a word.", {MASKED: "hidden @ v"})
+exercise.mistake("mask-application", "Padding is attended to like a word.", {MASKED: "hidden @ v"})
 exercise.mistake(
     "mask-application",
     "The scores are multiplied by the mask. A score of 0 does not forbid a key: exp(0) is 1.",
@@ -90,7 +90,7 @@ exercise.mistake(
 )
 exercise.mistake(
     "blend",
-    "The weights should blend the rows of memory itself. memory @ u only serves to score them.",
+    "The weights should average the rows of memory itself. memory @ u only serves to score them.",
     {"* memory)": "* (memory @ u))"},
     {"* memory)": "* hidden)"},
 )

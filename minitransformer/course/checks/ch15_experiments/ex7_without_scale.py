@@ -122,8 +122,8 @@ exercise.mistake(
 )
 exercise.mistake(
     "piece-calls-itself",
-    "While your table is in force, the name scaled_dot_product_attention leads back to your own "
-    "function. The library's version is in pieces.REFERENCES.",
+    "While your overrides are in force, the name scaled_dot_product_attention leads back to your "
+    "own function. The library's version is in pieces.REFERENCES.",
     {
         "    attention = table.get(name, pieces.REFERENCES[name])": "    from "
         "minitransformer.nn.attention import scaled_dot_product_attention as attention"

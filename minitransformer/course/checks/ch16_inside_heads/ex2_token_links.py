@@ -70,12 +70,13 @@ exercise.mistake(
 )
 exercise.mistake(
     "words-and-pieces",
-    "The links number words, and the table numbers tokens. They differ once a word is in pieces.",
+    "The links number words, and the table numbers tokens. They differ once a word is several "
+    "subwords.",
     {LINK: "wanted[target, source] = True"},
 )
 exercise.mistake(
     "words-and-pieces",
-    "Only one piece of each word is linked. All of them should be, on both sides.",
+    "Only one subword of each word is linked. All of them should be, on both sides.",
     {LINK: "wanted[np.argmax(target_words == target), np.argmax(source_words == source)] = True"},
 )
 exercise.mistake(

@@ -63,8 +63,8 @@ exercise.mistake(
 )
 exercise.mistake(
     "chance-level",
-    "This mixes a sentence's queries or keys, which destroys the head's habits of position. "
-    "Whole patterns change sentences.",
+    "This mixes a sentence's queries or keys, which destroys the head's positional pattern. Whole "
+    "patterns change sentences.",
     {"weights.mean(axis=0)": "weights.mean(axis=1, keepdims=True)"},
     {"weights.mean(axis=0)": "weights.mean(axis=2, keepdims=True)"},
 )
@@ -76,7 +76,7 @@ exercise.mistake(
 )
 exercise.mistake(
     "share-accounting",
-    "This gives each sentence one vote. Give each scored query one.",
+    "This gives each sentence the same weight. Give that to each scored query.",
     {
         "* wanted).sum()": "* wanted).sum(axis=(1, 2))",
         "hits / wanted.any(axis=-1).sum()": "(hits / wanted.any(axis=-1).sum(axis=-1)).mean()",

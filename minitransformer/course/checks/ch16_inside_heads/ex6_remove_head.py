@@ -19,7 +19,7 @@ exercise = Exercise(
     optional=["heads"],
     hints=[
         "Which entries of W_O are ever multiplied by this head's output?",
-        "Its d_v rows. Set them to zero in a copy, and the head is silent. What the constant "
+        "Its d_v rows. Set them to zero in a copy, and the head adds nothing. What the constant "
         "would have added through those rows is the same for every token, just like a bias.",
         "With own = slice(head * d_v, (head + 1) * d_v), the new bias is b_o + constant @ "
         "w_o[own], from the rows as they were before.",
