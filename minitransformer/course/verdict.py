@@ -28,6 +28,10 @@ class Verdict:
         return f"{self.id} {self.name}: {self.state}{count}"
 
     def __str__(self) -> str:
+        return self.text(f"More help: minitransformer course hint {self.id}")
+
+    def text(self, help: str = "") -> str:
+        """The verdict in full. Unless it has passed, it ends with the file's name and `help`."""
         lines = [self.headline, self.message]
         if self.mistake:
             lines.append(f"This mistake is known as {self.mistake}.")
@@ -35,5 +39,5 @@ class Verdict:
             lines.append(f"Your code printed:\n{self.printed.rstrip()}")
         if self.state != PASSED:
             place = self.file + (f", line {self.line}" if self.line else "")
-            lines.append(f"{place}. More help: minitransformer course hint {self.id}")
+            lines.append(f"{place}. {help}".rstrip())
         return "\n".join(filter(None, lines))
