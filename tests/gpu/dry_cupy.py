@@ -1,29 +1,30 @@
 """The real CuPy with no GPU under it. Call install() in a fresh process, before importing CuPy.
 
-CuPy's modules reach CUDA through tables of function pointers, and here those point to recorders.
-"Device" memory is the host's. The package's kernels run in the emulator and its products in
-NumPy, so they give real values; CuPy's own kernels are dispatched and recorded, and give none.
-This leans on CuPy's internals, as of 14.2.
+CuPy's modules reach CUDA through tables of function pointers, and here those point to driver.py.
+"Device" memory is the host's. The package's kernels run in the emulator, and products and CuPy's
+own kernels in NumPy. This leans on CuPy's internals, as of 14.2.
 """
 
 import ctypes
-import itertools
 import os
-from ctypes import c_int, c_size_t, c_uint, py_object
+from ctypes import c_int, c_size_t, c_uint, c_void_p, py_object
 from ctypes import c_ssize_t as pointer
+from functools import partial
 from types import SimpleNamespace
 
-from tests.gpu import emulator
+import numpy as np
+
+from minitransformer.kernels.cuda import launcher
+from tests.gpu import cupy_kernels, emulator
+from tests.gpu.driver import Driver
 
 PROPERTIES = {"name": b"dry", "major": 9, "minor": 0, "totalGlobalMem": 1 << 30}
 ATTRIBUTES = {75: 9, 76: 0, 16: 132, 10: 32}  # capability, multiprocessors, warp size
-COPIES = {1: "upload", 2: "sync"}  # a copy to the host waits for the device
 
-events = []  # "sync", "upload", "copy", "fill", "ours:name", "cupy:name", "float64:name", "fault:…"
-state = SimpleNamespace(capturing=0, source="", folder=None)
-sources, functions, callbacks, handles = {}, {}, [], itertools.count(4096, 16)
-libc = ctypes.CDLL(None)
-libc.calloc.restype, libc.free.argtypes = pointer, [pointer]
+gpu = Driver()
+events, handles = gpu.events, gpu.handles
+state = SimpleNamespace(source="", folder=None)
+sources, functions, callbacks = {}, {}, []
 
 
 def replace(module, names, result, parameters, function):
@@ -43,19 +44,9 @@ def replace(module, names, result, parameters, function):
             setattr(module, name, lambda *given, **_: function(*given[: len(parameters)]))
 
 
-def copy(target, source, size, kind):
-    events.append(COPIES.get(kind, "copy"))
-    ctypes.memmove(target, source, size)
-
-
 def blocking_copy(*arguments):
-    copy(*arguments)
-    events.append("sync")
-
-
-def fill(address, value, size):
-    events.append("fill")
-    ctypes.memset(address, value, size)
+    gpu.copy(*arguments)
+    gpu.wait()
 
 
 def load_module():
@@ -66,53 +57,98 @@ def load_module():
 
 def get_function(module, name):
     handle, source = next(handles), sources[module]
-    library = emulator.built(source, state.folder) if f"KERNEL {name}(" in source else None
-    functions[handle] = name, library, "CArray<double" in source
+    ours = f"KERNEL {name}(" in source
+    functions[handle] = (our_kernel if ours else cupys_kernel)(source, name)
     return handle
 
 
-def launch(function, x, y, z, threads, ty, tz, shared, stream, arguments):
-    name, library, double = functions[function]
-    events.append(f"{'ours' if library else 'float64' if double else 'cupy'}:{name}")
-    if library and not state.capturing:
+def frozen(arguments, sizes):
+    """The driver copies a launch's arguments, so a graph keeps them as they were."""
+    addresses = ctypes.cast(arguments, ctypes.POINTER(c_void_p))
+    return [ctypes.string_at(addresses[i], size) for i, size in enumerate(sizes)]
+
+
+def addresses_in(values):
+    return (int.from_bytes(value[:8], "little") for value in values if len(value) >= 8)
+
+
+def our_kernel(source, name):
+    library = emulator.built(source, state.folder) if gpu.computing else None
+    parameters = launcher.parameters_of(source, name, launcher.FLOAT32)
+    sizes = [8 if each.pointer else each.dtype.itemsize for each in parameters]
+
+    def run(grid, threads, values):
+        cells = (ctypes.c_char_p * len(values))(*values)
         try:
-            emulator.run(library, name, (x, y), threads, arguments)
+            emulator.run(library, name, grid, threads, ctypes.addressof(cells))
         except emulator.KernelFault as fault:
-            events.append(f"fault:{fault}")
+            gpu.fault(fault)
+
+    def launch(grid, threads, stream, arguments):
+        values = frozen(arguments, sizes)
+        work = partial(run, grid, threads, values)
+        gpu.submit(f"ours:{name}", stream, work, addresses_in(values))
+
+    return launch
 
 
-def capture(stream):
-    state.capturing = stream
-    return next(handles)
+def cupys_kernel(source, name):
+    parameters = cupy_kernels.parameters_of(source, name) or []
+    function = cupy_kernels.function_of(name) if parameters else None
+    kind = "float64" if "CArray<double" in source else "cupy" if function else "unknown"
+
+    def run(values):
+        try:
+            with np.errstate(all="ignore"):
+                if function:
+                    function(*map(cupy_kernels.Parameter.value, parameters, values))
+        except Exception as error:  # which a callback from C cannot raise
+            gpu.fault(f"{name}: {error!r}")
+
+    def launch(grid, threads, stream, arguments):
+        values = frozen(arguments, [each.size for each in parameters])
+        traffic = sum(map(cupy_kernels.Parameter.nbytes, parameters, values))
+        gpu.submit(f"{kind}:{name}", stream, partial(run, values), addresses_in(values), traffic)
+
+    return launch
+
+
+def launch(function, x, y, z, threads, ty, tz, shared, stream, arguments):
+    functions[function]((x, y), threads, stream, arguments)
 
 
 def replace_cuda():
     from cupy_backends.cuda.api import driver, runtime
 
-    ignored = "setDevice _ensure_context streamDestroy eventDestroy eventRecord streamWaitEvent"
-    waits = "deviceSynchronize streamSynchronize eventSynchronize"
-    creators = (
-        "streamCreateWithPriority streamCreateWithFlags eventCreateWithFlags graphInstantiate"
-    )
-    transfer = [pointer, pointer, c_size_t, c_int]
+    ignored = "setDevice _ensure_context streamDestroy eventDestroy streamWaitEvent graphDestroy"
+    creators = "streamCreateWithPriority streamCreateWithFlags eventCreateWithFlags"
+    transfer, filling = [pointer, pointer, c_size_t, c_int], [pointer, c_int, c_size_t]
     for row in [
-        (f"{ignored} graphDestroy graphExecDestroy", None, [], lambda: None),
-        (waits, None, [], lambda: events.append("sync")),
+        (ignored, None, [], lambda: None),
+        ("deviceSynchronize streamSynchronize", None, [], gpu.wait),
+        ("eventRecord", None, [pointer], gpu.record_event),
+        ("eventSynchronize", None, [pointer], gpu.wait_for_event),
+        ("eventQuery", py_object, [pointer], gpu.wait_for_event),
         (creators, pointer, [], lambda: next(handles)),
         ("getDevice pointerGetMemoryType", c_int, [], lambda: 0),
         ("pointerGetAttributes", py_object, [], lambda: runtime.PointerAttributes(0, 0, 0, 0)),
         ("getDeviceCount", c_int, [], lambda: 1),
         ("runtimeGetVersion driverGetVersion", c_int, [], lambda: 13000),
         ("deviceGetAttribute", c_int, [c_int], lambda which: ATTRIBUTES.get(which, 1024)),
-        ("eventQuery streamQuery", py_object, [], lambda: 0),
-        ("malloc hostAlloc", pointer, [c_size_t], lambda size: libc.calloc(size + 1, 1)),
-        ("free freeHost", None, [pointer], libc.free),
+        ("streamQuery", py_object, [], lambda: 0),
+        ("malloc", pointer, [c_size_t], gpu.allocate),
+        ("hostAlloc", pointer, [c_size_t], partial(gpu.allocate, pinned=True)),
+        ("free freeHost", None, [pointer], gpu.free),
         ("memcpy", None, transfer, blocking_copy),
-        ("memcpyAsync", None, transfer, copy),
-        ("memset memsetAsync", None, [pointer, c_int, c_size_t], fill),
-        ("streamBeginCapture", None, [pointer], capture),
-        ("streamEndCapture", pointer, [], lambda: capture(0)),
-        ("streamIsCapturing", c_int, [pointer], lambda s: s != 0 and s == state.capturing),
+        ("memcpyAsync", None, [*transfer, pointer], gpu.copy),
+        ("memset", None, filling, gpu.fill),
+        ("memsetAsync", None, [*filling, pointer], gpu.fill),
+        ("streamBeginCapture", None, [pointer], gpu.begin_capture),
+        ("streamEndCapture", pointer, [], gpu.end_capture),
+        ("streamIsCapturing", c_int, [pointer], lambda s: s != 0 and s == gpu.capturing),
+        ("graphInstantiate", pointer, [pointer], lambda graph: graph),
+        ("graphLaunch", None, [pointer, pointer], gpu.launch_graph),
+        ("graphExecDestroy", None, [pointer], gpu.graphs.pop),
     ]:
         replace(runtime, *row)
     runtime.getDeviceProperties = lambda device: PROPERTIES
@@ -127,13 +163,39 @@ def replace_cuda():
 
 
 def replace_cublas():
-    """For CuPy's own `@`."""
+    """CuPy's own `@`, which refuses to be captured and computes in float32."""
+    from cupy.cuda import get_current_stream
     from cupy_backends.cuda.libs import cublas
+
+    library = emulator.NumpyCublas()
+    library.submit = lambda work, *_: gpu.submit("product:cupy", get_current_stream().ptr, work)
+
+    def call(function, *arguments):
+        if gpu.capturing:
+            raise NotImplementedError("calling cuBLAS API during stream capture is unsupported")
+        assert function(emulator.HANDLE, *arguments, 68, -1) == 0
+
+    def broadcast(handle, *arguments):
+        *start, a, lda, b, ldb, beta, c, ldc, count = arguments
+        call(library.batched, *start, a, 0, lda, b, 0, ldb, beta, c, 0, ldc, count)
 
     cublas.create, cublas.getMathMode = lambda: next(handles), lambda handle: 0
     cublas.destroy = cublas.setMathMode = cublas.setStream = lambda *_: None
-    for name in ("gemmEx", "gemmStridedBatchedEx", "sgemmBatched", "sgemmStridedBatched", "sgemm"):
-        setattr(cublas, name, lambda *_, name=name: events.append(f"cupy:{name}"))
+    cublas.gemmEx = lambda handle, *arguments: call(library.gemm, *arguments[:-2])
+    cublas.gemmStridedBatchedEx = lambda handle, *given: call(library.strided, *given[:-2])
+    cublas.sgemmBatched = broadcast
+
+
+def our_cublas():
+    library = emulator.NumpyCublas()
+
+    def submit(work, compute, addresses):
+        if gpu.capturing and not library.workspace:
+            gpu.fault("cuBLAS was captured without a workspace of ours")
+        gpu.submit(f"product:{compute}", library.stream, work, [*addresses, library.workspace])
+
+    library.submit = submit
+    return library
 
 
 def watch_compiler():
@@ -144,7 +206,7 @@ def watch_compiler():
 
     def watched(source, *options, **more):
         state.source = source
-        if "KERNEL " in source:
+        if "KERNEL " in source and gpu.computing:
             return compile_module(source, *options, **more)
         module = function.Module()
         module.load(b"")
@@ -154,36 +216,21 @@ def watch_compiler():
     compiler._compile_module_with_cache = watched
 
 
-def give_copies_values():
-    """CuPy copies with a kernel of its own, and a leaf's first gradient is a copy."""
-    import cupy
-
-    copy_by_kernel = cupy.ndarray.copy
-
-    def copy_with_values(array, *arguments, **options):
-        result = copy_by_kernel(array, *arguments, **options)
-        if array.flags.c_contiguous and result.flags.c_contiguous:
-            ctypes.memmove(result.data.ptr, array.data.ptr, array.nbytes)
-        return result
-
-    cupy.ndarray.copy = copy_with_values
-
-
-def install(folder):
+def install(folder, computing=True):
     """Returns the device. Compiled code goes into the folder."""
-    state.folder = folder
+    state.folder, gpu.computing = folder, computing
     # CUB's reductions are built into the wheel, and call CUDA directly.
     os.environ.update(CUPY_ACCELERATORS="", CUPY_CACHE_DIR=str(folder))
     replace_cuda()
     replace_cublas()
     watch_compiler()
-    give_copies_values()
 
     from minitransformer.kernels import devices
     from minitransformer.kernels.cuda.card import card
 
     devices.driver_version = lambda: 13000
     device = devices.open_device("cuda")
-    card().cublas = emulator.numpy_cublas()
+    card().cublas = our_cublas()
     card().cublaslt, card().checker = emulator.NumpyCublasLt(), emulator.Trusting()
+    card().cublaslt.submit = lambda work: gpu.submit("product:epilogue", card().stream(), work)
     return device

@@ -5,9 +5,8 @@ import hashlib
 import os
 import re
 import subprocess
-from ctypes import CFUNCTYPE, POINTER, c_float, c_int, c_size_t, c_void_p
+from ctypes import CFUNCTYPE, POINTER, c_float, c_int, c_longlong, c_size_t, c_void_p
 from pathlib import Path
-from types import SimpleNamespace
 
 import ml_dtypes
 import numpy as np
@@ -74,7 +73,7 @@ class EmulatedCard:
 
     def __init__(self, folder, capability=90):
         self.folder, self.capability, self.kept = folder, capability, {}
-        self.cublas = numpy_cublas()
+        self.cublas = NumpyCublas()
         self.cublaslt, self.checker = NumpyCublasLt(), Trusting()
         self.reverse = False
         self.launched = []
@@ -116,6 +115,15 @@ class EmulatedCard:
 # From library_types.h, and the combinations from the manual's table for cublasGemmEx.
 TYPES = {0: np.dtype(np.float32), 2: np.dtype(np.float16), 14: np.dtype(ml_dtypes.bfloat16)}
 INVALID_VALUE, NOT_SUPPORTED = 7, 15
+HANDLE = 1 << 40  # too large to survive being passed as an int
+
+
+def in_tf32(x):
+    return ((x.view(np.uint32) + 0x1000) & 0xFFFFE000).view(np.float32)
+
+
+# By compute type, what cuBLAS makes of float32 operands.
+ROUNDED = {68: lambda x: x, 74: lambda x: x.astype(np.float16).astype(np.float32), 77: in_tf32}
 
 
 def column_major(address, data_type, rows, columns, leading):
@@ -126,43 +134,96 @@ def column_major(address, data_type, rows, columns, leading):
     return np.ndarray((rows, columns), dtype, flat, strides=strides)
 
 
-def numpy_cublas():
+class NumpyCublas:
     """C functions with the prototypes of cublas_api.h, so that the calls cross a real boundary."""
-    calls = []
 
-    def gemm(handle, ta, tb, m, n, k, alpha, a, a_type, lda, b, b_type, ldb, beta, *rest):
-        c, c_type, ldc, compute, algorithm = rest
-        calls.append("gemm")
+    def __init__(self):
+        self.calls, self.stream, self.workspace = [], 0, 0
+        self.submit = lambda work, compute, addresses: work()
+        start, matrix = (c_void_p, *[c_int] * 5, c_void_p), (c_void_p, c_int, c_int)
+        stack = *matrix, c_longlong
+        self.prototypes = {
+            "cublasCreate_v2": (self.create, POINTER(c_void_p)),
+            "cublasSetMathMode": (lambda *_: self.calls.append("math") or 0, c_void_p, c_int),
+            "cublasSetStream_v2": (self.set_stream, c_void_p, c_void_p),
+            "cublasSetWorkspace_v2": (self.set_workspace, c_void_p, c_void_p, c_size_t),
+            "cublasGemmEx": (self.gemm, *start, *matrix * 2, c_void_p, *matrix, *[c_int] * 2),
+            "cublasGemmBatchedEx": (
+                *(self.batched, *start, *matrix * 2, c_void_p, *matrix, *[c_int] * 3),
+            ),
+            "cublasGemmStridedBatchedEx": (
+                *(self.strided, *start, *stack * 2, c_void_p, *stack, *[c_int] * 3),
+            ),
+        }
+        for name in self.prototypes:
+            setattr(self, name, self[name])
+
+    def __getitem__(self, name):
+        function, *types = self.prototypes[name]
+        return CFUNCTYPE(c_int, *types)(function)
+
+    def create(self, handle):
+        handle[0] = HANDLE
+        return 0
+
+    def set_stream(self, handle, stream):
+        self.calls.append("stream")
+        self.stream, self.workspace = stream or 0, 0  # as the manual warns
+        return 0
+
+    def set_workspace(self, handle, address, size):
+        self.calls.append("workspace")
+        self.workspace = address
+        return 0
+
+    def gemm(self, *arguments):
+        start, a, b, beta = arguments[:7], arguments[7:10], arguments[10:13], arguments[13]
+        c = arguments[14:17]
+        return self.products(start, a, b, beta, c, *arguments[17:], lambda: [(a[0], b[0], c[0])])
+
+    def batched(self, *arguments):
+        start, a, b, beta = arguments[:7], arguments[7:10], arguments[10:13], arguments[13]
+        c, (count, *how) = arguments[14:17], arguments[17:]
+
+        def places():
+            tables = ((c_void_p * count).from_address(each[0]) for each in (a, b, c))
+            return zip(*tables, strict=True)
+
+        return self.products(start, a, b, beta, c, *how, places)
+
+    def strided(self, *arguments):
+        start, a, b, beta = arguments[:7], arguments[7:11], arguments[11:15], arguments[15]
+        c, (count, *how) = arguments[16:20], arguments[20:]
+
+        def places():
+            for i in range(count):
+                yield [at + i * step * TYPES[kind].itemsize for at, kind, _, step in (a, b, c)]
+
+        return self.products(start, a[:3], b[:3], beta, c[:3], *how, places)
+
+    def products(self, start, a, b, beta, c, compute, algorithm, places):
+        """a, b, c: (address, type, leading dimension). places() gives each product's addresses."""
+        self.calls.append("gemm")
+        handle, ta, tb, m, n, k, alpha = start
+        (_, a_type, lda), (_, b_type, ldb), (_, c_type, ldc) = a, b, c
+        alpha, beta = (c_float.from_address(factor).value for factor in (alpha, beta))
         a_shape, b_shape = (k, m) if ta else (m, k), (n, k) if tb else (k, n)
-        if handle != 1 << 40 or lda < a_shape[0] or ldb < b_shape[0] or ldc < m:
+        if handle != HANDLE or lda < a_shape[0] or ldb < b_shape[0] or ldc < m:
             return INVALID_VALUE
-        if a_type != b_type or c_type not in (0, a_type) or (compute, algorithm) != (68, -1):
+        computes = ROUNDED if a_type == 0 else [68]
+        if a_type != b_type or c_type not in (0, a_type) or compute not in computes:
             return NOT_SUPPORTED
-        a = column_major(a, a_type, *a_shape, lda).astype(np.float32)
-        b = column_major(b, b_type, *b_shape, ldb).astype(np.float32)
-        c = column_major(c, c_type, m, n, ldc)
-        with np.errstate(all="ignore"):
-            result = alpha[0] * ((a.T if ta else a) @ (b.T if tb else b))
-            c[...] = result + beta[0] * c.astype(np.float32) if beta[0] else result
+        if algorithm != -1:
+            return NOT_SUPPORTED
+
+        @np.errstate(all="ignore")
+        def work():
+            for x, y, z in places():
+                x = ROUNDED[compute](column_major(x, a_type, *a_shape, lda).astype(np.float32))
+                y = ROUNDED[compute](column_major(y, b_type, *b_shape, ldb).astype(np.float32))
+                z = column_major(z, c_type, m, n, ldc)
+                result = alpha * ((x.T if ta else x) @ (y.T if tb else y))
+                z[...] = result + beta * z.astype(np.float32) if beta else result
+
+        self.submit(work, compute, (a[0], b[0], c[0]))
         return 0
-
-    def create(handle):
-        handle[0] = 1 << 40  # too large to survive being passed as an int
-        return 0
-
-    def recorder(name):
-        return lambda *_: calls.append(name) or 0
-
-    def function(*types):
-        return CFUNCTYPE(c_int, *types)
-
-    matrix, factor = (c_void_p, c_int, c_int), POINTER(c_float)
-    gemm_types = c_void_p, *[c_int] * 5, factor, *matrix, *matrix, factor, *matrix, c_int, c_int
-    return SimpleNamespace(
-        calls=calls,
-        cublasCreate_v2=function(POINTER(c_void_p))(create),
-        cublasSetMathMode=function(c_void_p, c_int)(recorder("math")),
-        cublasSetStream_v2=function(c_void_p, c_void_p)(recorder("stream")),
-        cublasSetWorkspace_v2=function(c_void_p, c_void_p, c_size_t)(recorder("workspace")),
-        cublasGemmEx=function(*gemm_types)(gemm),
-    )

@@ -58,16 +58,35 @@ class Updater:
     def __init__(self, optimizer: Adam, decay: float, *, scaled: bool) -> None:
         self.optimizer, self.decay, self.scaled = optimizer, decay, scaled
         self.plan = card().xp.zeros(len(Plan._fields), FLOAT32)
+        self.counts = card().xp.zeros(len(Counts._fields), np.int32)
+        self.scaling = card().xp.zeros(2, FLOAT32)
+        self.loss_scale, self.health = (self.scaling[i : i + 1].reshape(()) for i in range(2))
         self.set(Counts(), FIRST_SCALE)
 
-    def set(self, counts: Counts, loss_scale: float) -> None:
-        scaling = np.array([loss_scale if self.scaled else 1, 0], FLOAT32)
-        self.counts, self.scaling = upload([np.array(counts, np.int32), scaling])
-        self.loss_scale, self.health = (self.scaling[i : i + 1].reshape(()) for i in range(2))
+    def set(self, counts: Counts, loss_scale: float, health: float = 0.0) -> None:
+        """In place, since a CUDA graph may hold the addresses."""
+        scaling = np.array([loss_scale if self.scaled else 1, health], FLOAT32)
+        self.counts[...], self.scaling[...] = upload([np.array(counts, np.int32), scaling])
 
     def get(self) -> tuple[Counts, float]:
         """Waits for the device."""
         return Counts(*to_host(self.counts).tolist()), float(self.loss_scale)
+
+    def unscale(self) -> bool:
+        """`decide` on the host, for an Adam that cannot skip. False if the step overflowed."""
+        (counts, scale), gradients = self.get(), self.optimizer.gradients
+        steps, _, clean, in_a_row, skipped = counts
+        if in_a_row >= SKIP_LIMIT or not card().xp.isfinite(gradients).all():
+            health = math.nan if in_a_row + 1 >= SKIP_LIMIT else 0.0
+            self.set(Counts(steps, 0, 0, in_a_row + 1, skipped + 1), max(scale / 2, 1), health)
+            gradients.fill(0)
+            return False
+        gradients /= scale
+        clean += 1
+        if clean >= GROW_AFTER:
+            clean, scale = 0, min(2 * scale, HIGHEST_SCALE)
+        self.set(Counts(steps + 1, 0, clean, 0, skipped), scale)
+        return True
 
     def decide(self, rate: Array) -> None:
         """Fill `plan`, and move the counts and the loss scale on."""

@@ -14,7 +14,7 @@ import numpy as np
 from minitransformer import ops, optim, pieces
 from minitransformer.autograd import Tensor, no_grad
 from minitransformer.backend import Array, to_host
-from minitransformer.kernels.cuda import KERNELS, dropout, epilogues, library_checks
+from minitransformer.kernels.cuda import KERNELS, dropout, epilogues, library_checks, step_checks
 from minitransformer.kernels.cuda.card import card
 from minitransformer.kernels.cuda.first_use import Check, Verdict
 from minitransformer.kernels.cuda.launcher import FLOAT32
@@ -208,6 +208,7 @@ def without_epilogues(case: Case, bench: Bench, **sizes: Any) -> list[Array]:
 IN_EVERY_PRECISION: dict[str, Case] = {
     "cuBLAS": library_checks.check_cublas,
     "cuBLASLt": library_checks.check_cublaslt,
+    "matmul": step_checks.check_matmul,
     "casts": library_checks.check_casts,
     "embed": check_embed,
     "linear": check_linear,
@@ -228,6 +229,7 @@ IN_EVERY_PRECISION: dict[str, Case] = {
 IN_FLOAT32: dict[str, Case] = {
     "keep_mask": check_dropout,
     "adam_update": check_adam,
+    "updater": step_checks.check_updater,
     "start_decoding": check_decoding,
     "best_continuations": check_continuations,
 }

@@ -22,6 +22,8 @@ FALLBACKS = {
     "casts": "CuPy converts between precisions, because our kernel",
     "cuBLAS": "CuPy computes the products in float32, because our direct call to cuBLAS",
     "cuBLASLt": "Biases take a pass of their own, because our direct call to cuBLASLt",
+    "matmul": "`@` is CuPy's own, in float32, because our direct call to cuBLAS",
+    "updater": "The host decides each update, because our kernel",
 }
 
 

@@ -49,7 +49,3 @@ KERNEL scale(T* y, const T* x, const Scalar* factor, Index size) {
   values *= *factor;
   store8(y + at, values);
 }
-
-KERNEL multiply_add(Scalar* y, const Scalar* a, const Scalar* b, OPTIONAL const Scalar* c) {
-  *y = *a * *b + (c ? *c : 0);
-}

@@ -4,7 +4,7 @@ The logits are turned into their own gradient by the pass that finds the loss. W
 above, a single number on the device, is applied to the (N, D) operands instead.
 """
 
-from minitransformer.autograd import Backward, Tensor, op
+from minitransformer.autograd import Backward, Tensor
 from minitransformer.autograd.tensor import apply, is_recording
 from minitransformer.backend import Array
 from minitransformer.kernels.cuda.card import card
@@ -22,19 +22,6 @@ def scaled(x: Array, factor: Array) -> Array:
     y = card().empty(x.shape, x.dtype)
     kernel("loss", "scale", x.dtype).over(x.size, y, x, factor, x.size)
     return y
-
-
-def multiply_add(a: Array, b: Array, c: Array | None = None) -> Array:
-    """Of single numbers on the device."""
-    y = card().empty((), FLOAT32)
-    kernel("loss", "multiply_add")(1, 1, y, a, b, c)
-    return y
-
-
-@op
-def scale_gradient(loss: Array, *, factor: Array) -> tuple[Array, Backward]:
-    """The loss as it is, with a gradient large enough for float16."""
-    return loss, lambda dy: (multiply_add(card().xp.asarray(dy), factor),)
 
 
 def output_logits(x: Tensor, table: Tensor) -> Tensor:

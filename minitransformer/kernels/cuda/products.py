@@ -57,12 +57,15 @@ class Handle:
             kind = MemoryError if status == ALLOCATION_FAILED else RuntimeError
             raise kind(f"{name} failed with cuBLAS status {status}")
 
-    def gemm(self, *arguments: object) -> None:
+    def follow_stream(self) -> None:
         if (stream := self.card.stream()) != self.stream:
             self.call("cublasSetStream_v2", self.pointer, stream)
             workspace = self.card.address(self.workspace)  # setting a stream forgets it
             self.call("cublasSetWorkspace_v2", self.pointer, workspace, WORKSPACE_BYTES)
             self.stream = stream
+
+    def gemm(self, *arguments: object) -> None:
+        self.follow_stream()
         self.call("cublasGemmEx", self.pointer, *arguments, COMPUTE_32F, DEFAULT_ALGORITHM)
 
 

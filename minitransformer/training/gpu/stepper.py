@@ -1,38 +1,29 @@
-"""A training step on a GPU, in mixed precision, that never waits for the GPU.
+"""A training step on a GPU, in mixed precision, that does not wait for the GPU.
 
-The host only queues work, so it prepares the next batch while the GPU is still on this one. All
-that changes from step to step goes up in two copies, the batch and the rate. What follows each,
-`learn` and `Updater.step`, touches device memory only and can be captured in a CUDA graph.
+The host only queues work, so it prepares the next batch while the GPU is still on this one. The
+passes, the clipping and the update are each replayed as a CUDA graph where their code allows.
 """
 
 import inspect
 import math
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from minitransformer import pieces
-from minitransformer.autograd import Tensor
-from minitransformer.backend import Array, to_host
+from minitransformer.autograd import Node
+from minitransformer.backend import Array
 from minitransformer.data.batches import Pairs
-from minitransformer.data.sentences import Sentences
-from minitransformer.kernels.cuda.adam import (
-    FIRST_SCALE,
-    SKIP_LIMIT,
-    Counts,
-    Plan,
-    Updater,
-    adam_update,
-)
+from minitransformer.kernels.cuda.adam import FIRST_SCALE, SKIP_LIMIT, Counts, Updater, adam_update
 from minitransformer.kernels.cuda.card import card
-from minitransformer.kernels.cuda.dropout import seed_of, seeds_on_device
+from minitransformer.kernels.cuda.first_use import works
+from minitransformer.kernels.cuda.graphs import GraphMemory
 from minitransformer.kernels.cuda.guards import check_ahead
 from minitransformer.kernels.cuda.launcher import FLOAT32
-from minitransformer.kernels.cuda.loss import multiply_add, scale_gradient
+from minitransformer.kernels.cuda.matmul import matmul_on_our_handle
 from minitransformer.kernels.cuda.precision import (
     Precision,
     computing_in,
@@ -42,27 +33,22 @@ from minitransformer.kernels.cuda.precision import (
 from minitransformer.kernels.cuda.uploads import upload
 from minitransformer.kernels.devices import Device
 from minitransformer.messages import UserError, note
-from minitransformer.nn import Batch, Layout, Noise, Tokens, Transformer
+from minitransformer.nn import Transformer
+from minitransformer.optim import clip_norm
 from minitransformer.pieces import REFERENCES, Table
 from minitransformer.randomness import Key, Purpose
 from minitransformer.runs.settings import Settings
-from minitransformer.training.step import Stepper, accumulate_gradients
+from minitransformer.training.gpu.passes import MicroBatch, Passes, ReplayedPasses
+from minitransformer.training.gpu.replay import Job, Tolerance, Work
+from minitransformer.training.step import Stepper
 
 ACTIVATION_SHARE = 0.5  # of the memory that the weights leave; the rest is slack for the pool
 # Their pieces are handed no activation during a step.
-OUTSIDE_THE_GRAPH = tuple(
+OUTSIDE_THE_MODEL = tuple(
     f"minitransformer.{part}" for part in ("optim", "data", "search", "inference", "training")
 )
-
-
-@dataclass(frozen=True)
-class Work:
-    """One shard of a batch, on the device."""
-
-    micro_batches: list[tuple[Batch, Key]]
-    seeds: dict[Key, Array]
-    tokens: int
-    per_token: Array  # 1 / tokens
+# In a graph the step number and the rate are float32, where a launch has Python's doubles.
+UPDATE_TOLERANCE = Tolerance(1e-2, 1e-3)
 
 
 def choose_precision(settings: Settings, device: Device, table: Table) -> Precision:
@@ -70,38 +56,21 @@ def choose_precision(settings: Settings, device: Device, table: Table) -> Precis
     if name != "auto" and name not in offered:
         raise UserError(f"{card().name} has no {name}. Use --set precision={offered[0]}.")
     tuned = {kernel.function for kernel in device.kernels}
-    if tuned.isdisjoint(table.values()):
-        if name not in ("auto", "float32"):
-            note(f"The reference ops compute in float32, so precision={name} has no effect.")
-        return Precision()
     dtype = dtype_named(offered[0] if name == "auto" else name)
     # Activations stay 16-bit only where kernels hand them straight to kernels.
-    foreign = any(function not in tuned and in_graph(piece) for piece, function in table.items())
-    return Precision(dtype, FLOAT32 if foreign else dtype)
-
-
-def in_graph(piece: str) -> bool:
-    return piece not in REFERENCES or not REFERENCES[piece].__module__.startswith(OUTSIDE_THE_GRAPH)
-
-
-def as_views(sentences: list[list[int]]) -> list[Any]:
-    """Slices of one array, which NumPy joins much faster than it does lists."""
-    flat = Sentences.of(sentences)
-    return [flat.tokens[start:end] for start, end in pairwise(flat.offsets.tolist())]
-
-
-def arrays_of(batch: Batch) -> list[np.ndarray]:
-    sides = batch.source, batch.prefix
-    return [*(a for side in sides for a in (side.ids, *vars(side.layout).values())), batch.labels]
-
-
-def batch_of(arrays: Iterator[Array]) -> Batch:
-    """The reverse of arrays_of."""
-    source, prefix = (
-        Tokens(next(arrays), Layout(*(next(arrays) for _ in Layout.__dataclass_fields__)))
-        for _ in range(2)
+    foreign = settings.norm == "pre" or any(
+        function not in tuned and in_model(piece) for piece, function in table.items()
     )
-    return Batch(source, prefix, next(arrays))
+    return Precision(dtype, FLOAT32 if foreign or tuned.isdisjoint(table.values()) else dtype)
+
+
+def in_model(piece: str) -> bool:
+    return piece not in REFERENCES or not REFERENCES[piece].__module__.startswith(OUTSIDE_THE_MODEL)
+
+
+def graphs_wanted() -> bool:
+    emulated = card().xp is np
+    return not emulated and os.environ.get("MINITRANSFORMER_CUDA_GRAPHS") != "0"
 
 
 class GpuStepper(Stepper):
@@ -115,12 +84,33 @@ class GpuStepper(Stepper):
         super().__init__(model, settings, seed, device, table)
         scaled = self.precision.products == np.float16
         self.updater = Updater(self.optimizer, settings.weight_decay, scaled=scaled)
-        self.fused = inspect.unwrap(table.get("adam_update", id)) is adam_update
-        self.step_table = {**table, "output_loss": self.scaled_loss} if scaled else table
+        ours = inspect.unwrap(table.get("adam_update", id)) is adam_update
+        self.fused = ours and "adam_update" not in self.failed and works("updater")
+        works("matmul", self.precision.products)  # so that no step waits for its check
+        # The reference draws its masks on the host, which is too slow and cannot be captured.
+        masks = {k.replaces: k.function for k in device.kernels if k.replaces == "keep_mask"}
+        self.step_table = {**masks, **table}
+        if scaled:
+            self.step_table["backpropagate"] = self.backpropagate_scaled
+        self.memory = GraphMemory() if graphs_wanted() else None
+        self.jobs: dict[str, Job] = {}
+        self.passes = Passes(model, settings)
+        if self.memory:
+            code = {n: f for n, f in table.items() if in_model(n) or n == "accumulate_gradients"}
+            self.passes = ReplayedPasses(
+                model,
+                settings,
+                self.memory,
+                code,
+                self.optimizer.gradients,
+                self.precision.products,
+            )
 
-    def scaled_loss(self, *arguments: Any, **constants: Any) -> Tensor:
-        loss = self.table.get("output_loss", REFERENCES["output_loss"])(*arguments, **constants)
-        return scale_gradient(loss, factor=self.updater.loss_scale)
+    def backpropagate_scaled(self, root: Node, gradient: Array) -> None:
+        """With gradients large enough for float16. A backward() within this one is so already."""
+        backpropagate = self.table.get("backpropagate", REFERENCES["backpropagate"])
+        with pieces.using({**pieces.stand_ins(), "backpropagate": backpropagate}):
+            backpropagate(root, self.device.xp.asarray(gradient * self.updater.loss_scale))
 
     @property
     def micro_tokens(self) -> int:
@@ -147,52 +137,80 @@ class GpuStepper(Stepper):
                 "nvidia-smi shows whether another program holds some of the memory."
             ) from None
 
+    def micro_batches(self, pairs: Pairs) -> list[Pairs]:
+        return pairs.split(min(len(pairs), math.ceil(pairs.padded_tokens / self.micro_tokens)))
+
     def accumulate(
         self, pairs: Pairs, tokens: int, step: int, shard: int = 0, shards: int = 1
     ) -> Array:
-        """In float16 the gradients come out times the loss scale, which `update` removes."""
-        with self.advice_on_memory():
-            return self.learn(self.prepare(pairs, tokens, step, shard, shards))
+        """The loss is NaN once float16 has overflowed for too long, which ends the run.
 
-    def prepare(self, pairs: Pairs, tokens: int, step: int, shard: int, shards: int) -> Work:
-        parts = pairs.split(min(len(pairs), math.ceil(pairs.padded_tokens / self.micro_tokens)))
-        keys = [
-            Key(self.seed, Purpose.DROPOUT, step, shard + i * shards) for i in range(len(parts))
+        In float16 the gradients come out times the loss scale, which `update` removes.
+        """
+        micro_batches = [
+            MicroBatch(part, Key(self.seed, Purpose.DROPOUT, step, shard + i * shards))
+            for i, part in enumerate(self.micro_batches(pairs))
         ]
-        host = [np.array(1 / tokens, FLOAT32), *map(seed_of, keys)]
-        for part in parts:
-            host += arrays_of(Batch.of(as_views(part.sources), as_views(part.targets)))
-        arrays = iter(upload(host))
-        per_token, seeds = next(arrays), {key: next(arrays) for key in keys}
-        return Work([(batch_of(arrays), key) for key in keys], seeds, tokens, per_token)
+        self.passes.total.fill(0)
+        if micro_batches:
+            with self.advice_on_memory(), pieces.using(self.step_table):  # noqa: SIM117
+                with computing_in(self.precision):
+                    self.passes(micro_batches, tokens)
+        return self.passes.total + self.updater.health
 
-    def learn(self, work: Work) -> Array:
-        """The mean loss, or NaN once float16 has overflowed for too long, which ends the run."""
-        smoothing, total = self.settings.smoothing, self.updater.health
-        parts = [(batch, Noise(self.settings.dropout, key)) for batch, key in work.micro_batches]
-        with pieces.using(self.step_table), computing_in(self.precision):  # noqa: SIM117
-            with seeds_on_device(work.seeds):
-                if "accumulate_gradients" in self.table:
-                    return total + accumulate_gradients(self.model, parts, work.tokens, smoothing)
-                for batch, noise in parts:
-                    loss = self.model.loss(batch, noise, smoothing)
-                    loss.backward(work.per_token)
-                    total = multiply_add(loss.data, work.per_token, total)
-        return total if parts else total.copy()
+    def run(self, title: str, piece: str, results: list[Array], work: Work) -> None:
+        """Do the work that calls this piece and changes these arrays, by a graph if it can be."""
+        with self.advice_on_memory(), matmul_on_our_handle(FLOAT32):
+            if self.memory is None:
+                work.launch()
+                return
+            if piece not in self.jobs:
+                code = {piece: self.table.get(piece)}
+                self.jobs[piece] = Job(title, self.memory, code, results, UPDATE_TOLERANCE)
+            self.jobs[piece].run(work)
+
+    def clip(self) -> None:
+        xp, gradients, scale = self.device.xp, self.optimizer.gradients, self.updater.loss_scale
+
+        def clip(*_: Any) -> None:
+            if not self.updater.scaled:
+                return Stepper.clip(self)
+            # The limit is on the true gradient. Clipping must not hide an overflow from `update`.
+            scale_again = xp.where(xp.isfinite(gradients).all(), scale, math.nan)
+            gradients[...] = clip_norm(gradients / scale, self.settings.clip) * scale_again
+            return None
+
+        self.run("Clipping", "clip_norm", [gradients], Work([], clip, clip, clip))
 
     def update(self, rate: float) -> None:
-        if self.fused:
-            self.optimizer.steps += 1  # until `state` has heard which were skipped
-            self.updater.step(*upload([np.array(rate, FLOAT32)]))
+        adam, updater = self.optimizer, self.updater
+        if updater.scaled and not self.fused and not updater.unscale():
             return
-        if self.updater.scaled:  # a learner's Adam cannot skip by itself, so here the host waits
-            self.updater.decide(*upload([np.array(rate, FLOAT32)]))
-            plan = Plan(*to_host(self.updater.plan).tolist())
-            if plan.skip:
-                self.optimizer.gradients.fill(0)
-                return
-            self.optimizer.gradients *= plan.unscale
-        super().update(rate)
+        steps = adam.steps
+        values = [np.array(rate, FLOAT32), np.array(steps, FLOAT32)]
+
+        def update(rate: Any, steps: Any) -> None:
+            """From Python's numbers, or from numbers on the device."""
+            adam.steps = steps
+            Stepper.update(self, rate)
+
+        if self.fused:
+            work = Work(
+                values,
+                launch=lambda: updater.step(upload(values)[0]),
+                warm_up=lambda arrays: updater.step(arrays[0]),
+                capture=lambda arrays: updater.step(arrays[0]),
+            )
+        else:
+            work = Work(
+                values,
+                launch=lambda: update(rate, steps),
+                warm_up=lambda _: update(rate, steps),
+                capture=lambda arrays: update(*arrays),
+            )
+        results = [adam.weights, adam.gradients, adam.mean, adam.square]
+        self.run("The update", "adam_update", [*results, updater.counts, updater.scaling], work)
+        adam.steps = steps + 1  # if fused, until `state` has heard which were skipped
 
     def state(self) -> tuple[dict[str, Array], dict[str, Any]]:
         counts, loss_scale = self.updater.get()
@@ -209,6 +227,8 @@ class GpuStepper(Stepper):
         self.updater.set(Counts(facts["steps"], clean_in_a_row=clean, skipped=skipped), loss_scale)
 
     def close(self) -> None:
+        if self.memory:
+            self.memory.release()
         if not self.updater.scaled:
             return
         counts, _ = self.updater.get()

@@ -1,0 +1,97 @@
+"""Rounding batches up to a few shapes, since a CUDA graph serves one shape only.
+
+The padding is whole dummy sentences after the real ones. A padded batch is thus an ordinary batch
+to every layer, and the real tokens keep their rows and with them their dropout masks. Only the
+loss has to know. The shape follows from the batch alone, so a resumed run pads alike.
+"""
+
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from minitransformer.autograd import Backward, Tensor, no_grad, op
+from minitransformer.backend import Array, array_module
+from minitransformer.data.batches import Pairs
+from minitransformer.data.sentences import Sentences
+from minitransformer.pieces import Function
+
+DUMMY_ID = 1  # the end token, which every vocabulary has
+LENGTHS_PER_DOUBLING, SIZES_PER_DOUBLING = 4, 16
+
+
+class Shape(NamedTuple):
+    sentences: int
+    length: int  # of the longest sentence, on either side
+    source_tokens: int
+    target_tokens: int
+
+
+def spacing(number: int, per_doubling: int) -> int:
+    """The gap between the sizes near this number: 4 per doubling gives 16, 20, 24, 28, 32, 40."""
+    return max(1, 2 ** (number - 1).bit_length() // (2 * per_doubling))
+
+
+def round_up(number: int, multiple: int) -> int:
+    return -(-number // multiple) * multiple
+
+
+def shape_for(pairs: Pairs, max_length: int) -> Shape:
+    """Full batches all have about the same sentences x length, so length decides their shape."""
+    cells = pairs.padded_tokens
+    longest = cells // len(pairs)
+    lengths_apart = spacing(longest, LENGTHS_PER_DOUBLING)
+    sizes_apart = max(8, spacing(cells, SIZES_PER_DOUBLING))
+    rounded = round_up(longest, lengths_apart)
+    length = max(2, longest, min(rounded, max_length))
+    # As many as the shortest length that rounds alike allows, and dummies to hold any remainder.
+    sentences = round_up(cells, sizes_apart) // (rounded - lengths_apart + 1)
+    sentences += sizes_apart // (length - 1) + 2
+    least = length + sentences - len(pairs) - 1  # one dummy of full length, and the rest of 1
+    tokens = (sum(map(len, side)) for side in (pairs.sources, pairs.targets))
+    return Shape(sentences, length, *(round_up(real + least, sizes_apart) for real in tokens))
+
+
+def as_views(sentences: list[list[int]]) -> list[Any]:
+    """Slices of one array, which NumPy joins much faster than it does lists."""
+    flat = Sentences.of(sentences)
+    return [flat.tokens[start:end] for start, end in pairwise(flat.offsets.tolist())]
+
+
+def padded(pairs: Pairs, shape: Shape) -> Pairs:
+    dummy, others = np.full(shape.length, DUMMY_ID, np.int32), shape.sentences - len(pairs) - 1
+
+    def side(sentences: list[list[int]], tokens: int) -> list[Any]:
+        each, longer = divmod(tokens - sum(map(len, sentences)) - shape.length, others)
+        dummies = [dummy] + [dummy[: each + 1]] * longer + [dummy[:each]] * (others - longer)
+        return as_views(sentences) + dummies
+
+    return Pairs(side(pairs.sources, shape.source_tokens), side(pairs.targets, shape.target_tokens))
+
+
+@op
+def zero_padding(x: Array, *, real_rows: Array) -> tuple[Array, Backward]:
+    keep = (array_module(x).arange(len(x)) < real_rows).astype(x.dtype)[:, None]
+    return x * keep, lambda dy: (dy * keep,)
+
+
+@op
+def less(loss: Array, *, constant: Array) -> tuple[Array, Backward]:
+    return loss - constant, lambda dy: (dy,)
+
+
+def ignoring_padding(output_loss: Function, real_rows: Array) -> Function:
+    """Any output_loss, a learner's too, as a sum over the first real_rows alone.
+
+    A row of zeros has logits of zero and gives the embedding matrix no gradient. All such rows
+    have the same loss, which is measured on one of them and taken off again.
+    """
+
+    def loss(x: Tensor, *weights: Tensor, labels: Array, **constants: Any) -> Tensor:
+        x = zero_padding(x, real_rows=real_rows)
+        with no_grad():
+            each = output_loss(Tensor(x.data[-1:]), *weights, labels=labels[-1:], **constants).data
+        total = output_loss(x, *weights, labels=labels, **constants)
+        return less(total, constant=each * (len(labels) - real_rows).astype(each.dtype))
+
+    return loss

@@ -1,0 +1,200 @@
+"""The forward and backward passes of a step on a GPU: launched, or padded and replayed."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import fields, is_dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from minitransformer import pieces
+from minitransformer.backend import Array
+from minitransformer.data.batches import Pairs
+from minitransformer.kernels.cuda.card import card
+from minitransformer.kernels.cuda.dropout import seed_of, seeds_on_device
+from minitransformer.kernels.cuda.graphs import GraphMemory
+from minitransformer.kernels.cuda.launcher import FLOAT32
+from minitransformer.kernels.cuda.matmul import matmul_on_our_handle
+from minitransformer.kernels.cuda.precision import Precision, computing_in, precision
+from minitransformer.kernels.cuda.uploads import upload
+from minitransformer.nn import Batch, Noise, Transformer
+from minitransformer.pieces import REFERENCES, Table
+from minitransformer.randomness import Key
+from minitransformer.runs.settings import Settings
+from minitransformer.training.gpu.frozen import StepNumber, blame
+from minitransformer.training.gpu.padding import (
+    Shape,
+    as_views,
+    ignoring_padding,
+    padded,
+    shape_for,
+)
+from minitransformer.training.gpu.replay import Job, Tolerance, Work
+from minitransformer.training.step import accumulate_gradients
+
+# cuBLAS may add in another order for another shape, and 16-bit activations then round otherwise.
+TOLERANCES = {
+    "float32": Tolerance(5e-3, 1e-4),
+    "float16": Tolerance(2e-2, 1e-3),
+    "bfloat16": Tolerance(5e-2, 5e-3),
+}
+# For each weight on its own, in float32. A ReLU that switches moves its matrix by about 0.5%.
+PROBE_TOLERANCE = Tolerance(3e-2, 5e-5)
+PROBE_EVERY = 1000  # steps: padding may begin to matter later, as when a gate opens
+PROBE_PAIRS, PROBE_LENGTH = 6, 12
+UNKNOWN: Any = StepNumber()
+
+
+class MicroBatch(NamedTuple):
+    pairs: Pairs
+    key: Key
+
+
+def arrays_of(value: Any) -> list[np.ndarray]:
+    if is_dataclass(value):
+        return [array for each in fields(value) for array in arrays_of(getattr(value, each.name))]
+    return [value] if isinstance(value, np.ndarray) else []
+
+
+def with_arrays(value: Any, arrays: Iterator[Array]) -> Any:
+    """A batch like this one, made of the next arrays in the order of arrays_of."""
+    if is_dataclass(value) and not isinstance(value, type):
+        parts = {f.name: with_arrays(getattr(value, f.name), arrays) for f in fields(value)}
+        return replace(value, **parts)
+    return next(arrays) if isinstance(value, np.ndarray) else value
+
+
+class Passes:
+    """Adds the gradients of micro-batches to the model's, and their losses to `total`."""
+
+    def __init__(self, model: Transformer, settings: Settings) -> None:
+        self.model, self.settings = model, settings
+        self.total = card().xp.zeros((), FLOAT32)
+
+    def __call__(self, parts: Sequence[MicroBatch], tokens: int) -> None:
+        self.launch(parts, tokens)
+
+    def launch(self, parts: Sequence[MicroBatch], tokens: int) -> None:
+        batches = [Batch.of(as_views(p.sources), as_views(p.targets)) for p, _ in parts]
+        keys = [key for _, key in parts]
+        arrays = iter(upload([*map(seed_of, keys), *(a for b in batches for a in arrays_of(b))]))
+        seeds = {key: next(arrays) for key in keys}
+        self.accumulate([with_arrays(batch, arrays) for batch in batches], seeds, tokens)
+
+    def accumulate(self, batches: list[Batch], seeds: dict[Key, Array], tokens: Any) -> None:
+        noises = (Noise(self.settings.dropout, key) for key in seeds)
+        micro_batches = zip(batches, noises, strict=True)
+        with seeds_on_device(seeds), matmul_on_our_handle(precision().products):
+            loss = accumulate_gradients(self.model, micro_batches, tokens, self.settings.smoothing)
+        self.total += loss
+
+
+class ReplayedPasses(Passes):
+    """A graph holds one micro-batch of one shape. `code` is the table's part in the passes."""
+
+    def __init__(
+        self,
+        model: Transformer,
+        settings: Settings,
+        memory: GraphMemory,
+        code: Table,
+        gradients: Array,
+        products: np.dtype,
+    ) -> None:
+        super().__init__(model, settings)
+        roots, results = {type(model).__name__: model, **code}, [self.total, gradients]
+        self.job = Job("The step", memory, roots, results, TOLERANCES[products.name])
+        self.steps = 0
+
+    def __call__(self, parts: Sequence[MicroBatch], tokens: int) -> None:
+        if not self.job.refused and self.steps % PROBE_EVERY == 0:
+            with computing_in(Precision()):
+                problem = self.probe(parts[0])
+            if problem:
+                self.job.refuse(problem)
+        self.steps += 1
+        if self.job.refused:
+            self.launch(parts, tokens)
+            return
+        for part in parts:
+            self.job.run(self.work(part, tokens, shape_for(part.pairs, self.settings.max_length)))
+
+    def work(self, part: MicroBatch, tokens: int, shape: Shape) -> Work:
+        pairs = padded(part.pairs, shape)
+        batch = Batch.of(pairs.sources, pairs.targets)
+        counts = np.array(tokens, FLOAT32), np.array(part.pairs.target_tokens, np.int32)
+
+        def on_device(key: Key, arrays: list[Array]) -> None:
+            seed, tokens, real_rows, *rest = arrays
+            table = pieces.stand_ins()
+            loss = ignoring_padding(table.get("output_loss", REFERENCES["output_loss"]), real_rows)
+            with pieces.using({**table, "output_loss": loss}):
+                self.accumulate([with_arrays(batch, iter(rest))], {key: seed}, tokens)
+
+        return Work(
+            values=[seed_of(part.key), *counts, *arrays_of(batch)],
+            launch=partial(self.launch, [part], tokens),
+            warm_up=partial(on_device, part.key),
+            capture=partial(on_device, part.key._replace(step=UNKNOWN, micro_batch=UNKNOWN)),
+        )
+
+    def probe(self, part: MicroBatch) -> str:
+        """Why this code must not be padded and replayed, if it must not.
+
+        A real batch has a few per cent of padding, whose effect 16-bit rounding could hide. So
+        the probe is a few short sentences, in float32 and with more padding than text.
+        """
+        sides = part.pairs.sources, part.pairs.targets
+        few = Pairs(*([s[-PROBE_LENGTH:] for s in side[:PROBE_PAIRS]] for side in sides))
+        parts = [
+            MicroBatch(pairs, part.key._replace(micro_batch=number))
+            for number, pairs in enumerate(few.split(min(2, len(few))))
+        ]
+        job, tokens = self.job, few.target_tokens
+        job.drop_stale_graphs(after_work=False)
+        for _ in range(2):  # the first may fill a cache
+            expected = job.changes(partial(self.launch, parts, tokens))
+            if not (change := job.drop_stale_graphs()):
+                break
+        else:
+            return change
+        try:
+            if self.padding_agrees(parts, tokens, expected):
+                return ""
+            culprits = [name for name in job.state.users if self.mends(name, parts, tokens)]
+        except Exception as error:  # without padding it went well
+            return blame(error)
+        return f"padding the batch changes the results of {' or '.join(culprits) or job.suspects()}"
+
+    def padding_agrees(
+        self, parts: list[MicroBatch], tokens: int, expected: list[np.ndarray]
+    ) -> bool:
+        def heavily_padded() -> None:
+            for part in parts:
+                pairs = part.pairs
+                longest, dummies = pairs.padded_tokens // len(pairs), len(pairs) + 2
+                length = max(longest, min(longest + 3, self.settings.max_length))
+                sizes = (sum(map(len, side)) for side in (pairs.sources, pairs.targets))
+                extra = length + (dummies - 1) * -(-length // 2)
+                shape = Shape(len(pairs) + dummies, length, *(size + extra for size in sizes))
+                work = self.work(part, tokens, shape)
+                work.warm_up(upload(work.values))
+
+        loss, gradients, *others = self.job.changes(heavily_padded)
+        if not all(np.isfinite(change).all() for change in expected):
+            return True  # training has diverged, which the loop reports
+        least = 1e-3 * float(np.linalg.norm(expected[1]))  # some gradients are rounding noise
+        weights = (self.model.unflatten(flat).values() for flat in (gradients, expected[1]))
+        return (
+            PROBE_TOLERANCE.allows(loss, expected[0])
+            and all(map(partial(PROBE_TOLERANCE.allows, least=least), *weights))
+            and all(map(PROBE_TOLERANCE.allows, others, expected[2:]))
+        )
+
+    def mends(self, name: str, parts: list[MicroBatch], tokens: int) -> bool:
+        """Whether padding does no harm with the reference in place of this piece."""
+        if name not in REFERENCES:
+            return False
+        with pieces.using({**pieces.stand_ins(), name: REFERENCES[name]}):
+            expected = self.job.changes(partial(self.launch, parts, tokens))
+            return self.padding_agrees(parts, tokens, expected)
