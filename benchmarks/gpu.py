@@ -32,7 +32,7 @@ from minitransformer.messages import UserError
 from minitransformer.nn import Transformer
 from minitransformer.runs.presets import PRESETS
 from minitransformer.runs.settings import Settings
-from minitransformer.training.steppers import choose_stepper
+from minitransformer.training.gpu.stepper import GpuStepper
 
 ROOT = Path(__file__).resolve().parents[1]
 STEPS = {"tiny": 40, "base": 20, "big": 10}  # of a round
@@ -70,12 +70,19 @@ def matrix_rate(size: int = 8192, repeats: int = 20) -> dict[str, Any]:
 def time_ours(settings: Settings, batches: list[Pairs]) -> dict[str, Any]:
     """With the packing and uploading of each batch."""
     device = open_device("cuda")
-    stepper = choose_stepper(Transformer(settings.model), settings, 0, device, device.table())
-    timing = time_rounds(
-        lambda: [stepper(pairs, stepper.optimizer.steps + 1, RATE) for pairs in batches][-1],
-        device.xp.cuda.Device().synchronize,
-    )
-    memory = device.xp.get_default_memory_pool().total_bytes()
+    stepper = GpuStepper(Transformer(settings.model), settings, 0, device, device.table())
+
+    def one_round() -> Any:
+        return [stepper(pairs, stepper.optimizer.steps + 1, RATE) for pairs in batches][-1]
+
+    for _ in range(2):  # each shape is captured, and later checked
+        one_round()
+    timing = time_rounds(one_round, device.xp.cuda.Device().synchronize)
+    pools = [
+        device.xp.get_default_memory_pool(),
+        *([stepper.memory.pool] if stepper.memory else []),
+    ]
+    memory = sum(pool.total_bytes() for pool in pools)
     return timing | {"last": float(timing["last"]), "memory": memory}
 
 

@@ -1,6 +1,15 @@
 """A small model and batch, whose sizes the kernels take, and its step on the CPU."""
 
+import json
+import os
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+from unittest.mock import patch
+
 import numpy as np
+import pytest
 
 from minitransformer import pieces
 from minitransformer.autograd import no_grad
@@ -19,6 +28,7 @@ SMALL = {"vocab_size": 45, "layers": 2, "d_model": 40, "d_ff": 56, "heads": 3, "
 SMALL |= {"d_v": 40, "max_length": 24, "eps": 1e-2, "threads": 1, "micro_tokens": 1000}
 RUN = QUICK | {"d_model": 40, "d_ff": 56, "heads": 3, "d_k": 24, "d_v": 40, "max_length": 8}
 RUN |= {"eps": 1e-2, "log_every": 1, "validate_every": 2, "save_every": 1, "average": 2}
+TINY = {"layers": 1, "d_ff": 16, "heads": 1}
 RATE = 0.01
 
 _rng = np.random.default_rng(0)
@@ -27,9 +37,9 @@ PAIRS = Pairs(
 )
 
 
-def new_model(settings, for_search):
+def new_model(settings, for_search, model=Transformer):
     """(model, flat weights)"""
-    model, rng = Transformer(settings.model), np.random.default_rng(0)
+    model, rng = model(settings.model), np.random.default_rng(0)
     weights, _ = model.flatten()
     weights += rng.normal(0, 0.05, len(weights))
     if for_search:  # with quiet positions, a new model only repeats one token
@@ -45,9 +55,11 @@ def new_model(settings, for_search):
     return model, weights
 
 
-def new_stepper(device, own=None, reference_ops=False, for_search=False, **changes):
+def new_stepper(
+    device, own=None, reference_ops=False, for_search=False, model=Transformer, **changes
+):
     settings = Settings(**SMALL | changes)
-    model, weights = new_model(settings, for_search)
+    model, weights = new_model(settings, for_search, model)
     stepper = choose_stepper(
         model, settings, 0, device, device.table(own, reference_ops=reference_ops)
     )
@@ -66,6 +78,38 @@ def trajectory(stepper, steps=2):
     before = to_host(stepper.optimizer.weights).copy()
     losses = [float(stepper(PAIRS, step, RATE)) for step in range(1, steps + 1)]
     return np.array(losses), to_host(stepper.optimizer.weights) - before
+
+
+def varied_batches(count):
+    """No two alike in ids or lengths, but of few shapes once padded."""
+    rng, batches = np.random.default_rng(1), []
+    for longest in np.resize([4, 4, 6], count):
+        lengths = ([longest, longest, *rng.integers(longest - 1, longest + 1, 2)] for _ in "st")
+        batches.append(Pairs(*(sentences(rng, *side, vocab_size=45) for side in lengths)))
+    return batches
+
+
+def trained(stepper, batches, between=lambda stepper, step: None, first=1):
+    """As trajectory, with another batch and another rate at each step."""
+    before, losses = to_host(stepper.optimizer.weights).copy(), []
+    for step, pairs in enumerate(batches, first):
+        between(stepper, step)
+        losses.append(stepper(pairs, step, RATE / step**0.5))
+    return np.array([*map(float, losses)]), to_host(stepper.optimizer.weights) - before
+
+
+def graphs(wanted):
+    return patch.dict(os.environ, MINITRANSFORMER_CUDA_GRAPHS=str(int(wanted)))
+
+
+def results_of(module, build_folder):
+    """Of scenarios on dry_cupy, which needs a process of its own."""
+    if find_spec("cupy") is None:
+        pytest.skip("needs the cuda13 or cuda12 extra")
+    command = [sys.executable, "-m", module, build_folder]
+    run = subprocess.run(command, capture_output=True, text=True, cwd=Path(__file__).parents[2])
+    assert run.returncode == 0, run.stderr
+    return json.loads(run.stdout)
 
 
 def distance(found, expected):

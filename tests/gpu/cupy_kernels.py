@@ -4,8 +4,10 @@ Only the kernels that a training step uses are known. The structs are those of C
 """
 
 import ctypes
+import math
 import re
 import struct
+from functools import lru_cache
 from typing import NamedTuple
 
 import ml_dtypes
@@ -16,6 +18,7 @@ TYPES |= {"bool": "?", "signed char": "i1", "unsigned char": "u1", "short": "i2"
 TYPES |= {"unsigned short": "u2", "unsigned int": "u4", "long long": "i8"}
 TYPES |= {"unsigned long long": "u8"}
 PARAMETER = re.compile(r" ?(?:const )?(?:CArray<([\w ]+), (\d+).*?>|([\w ]+)) \w+(?:,|$)")
+remembered = lru_cache(1 << 16)  # the pool hands out the same addresses again and again
 
 
 class Parameter(NamedTuple):
@@ -31,18 +34,20 @@ class Parameter(NamedTuple):
         address, _, *rest = struct.unpack(f"{2 + 2 * self.ndim}q", raw)
         return address, rest[: self.ndim], rest[self.ndim :]
 
+    @remembered
     def value(self, raw):
         if self.ndim is None:
             return np.frombuffer(raw, self.dtype)[0]
         return array_at(*self.layout(raw), self.dtype)
 
+    @remembered
     def nbytes(self, raw):
         """Of an array, with a broadcast element counted once."""
         if self.ndim is None:
             return 0
         _, shape, strides = self.layout(raw)
-        return self.dtype.itemsize * int(
-            np.prod([n for n, s in zip(shape, strides, strict=True) if s])
+        return self.dtype.itemsize * (
+            math.prod([n for n, s in zip(shape, strides, strict=True) if s])
         )
 
 

@@ -94,6 +94,7 @@ def our_kernel(source, name):
 
 def cupys_kernel(source, name):
     parameters = cupy_kernels.parameters_of(source, name) or []
+    sizes = [each.size for each in parameters]
     function = cupy_kernels.function_of(name) if parameters else None
     kind = "float64" if "CArray<double" in source else "cupy" if function else "unknown"
 
@@ -106,7 +107,7 @@ def cupys_kernel(source, name):
             gpu.fault(f"{name}: {error!r}")
 
     def launch(grid, threads, stream, arguments):
-        values = frozen(arguments, [each.size for each in parameters])
+        values = frozen(arguments, sizes)
         traffic = sum(map(cupy_kernels.Parameter.nbytes, parameters, values))
         gpu.submit(f"{kind}:{name}", stream, partial(run, values), addresses_in(values), traffic)
 

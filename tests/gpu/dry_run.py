@@ -16,21 +16,23 @@ from pathlib import Path
 import ml_dtypes  # noqa: F401
 import numpy as np
 
-from minitransformer import Translator, UserError, pieces, train
+from minitransformer import Translator, UserError, train
 from minitransformer.backend import array_module
 from minitransformer.doctor import examine
-from minitransformer.kernels.cuda.uploads import upload
 from minitransformer.pieces import REFERENCES
 from tests.gpu import dry_cupy
 from tests.gpu.cases import (
     PAIRS,
     RATE,
     RUN,
+    TINY,
     cpu_stepper,
     distance,
+    graphs,
     new_stepper,
     searched,
     trajectory,
+    varied_batches,
 )
 from tests.toys import write_counting
 
@@ -60,33 +62,17 @@ def recorded(work):
 
 
 def step(device, options):
-    stepper = new_stepper(device, **options)
-    stepper(PAIRS, 1, RATE)  # which also moves the sinusoids and makes the cuBLAS handle
+    """Launched, as code that cannot be captured is."""
+    with graphs(False):
+        stepper = new_stepper(device, **options)
+    found = trajectory(stepper, steps=1)  # which also moves the sinusoids and makes the handle
+    changes = {key: value for key, value in options.items() if key not in ("own", "reference_ops")}
     loss, events = recorded(lambda: stepper(PAIRS, 2, RATE))
-    return {"events": events, "loss": [array_module(loss).__name__, str(loss.dtype)]}
-
-
-def values(device, options):
-    found = trajectory(new_stepper(device, **options))
-    return {"distance": distance(found, trajectory(cpu_stepper(**options)))}
-
-
-def captured(device, options, planted=False):
-    """CuPy refuses any transfer while a stream is being captured."""
-    stepper = new_stepper(device, **options)
-    with device.xp.cuda.Stream(non_blocking=True) as stream, pieces.using(stepper.table):
-        stepper(PAIRS, 1, RATE)
-        work = stepper.prepare(PAIRS, PAIRS.target_tokens, 2, 0, 1)
-        (rate,) = upload([np.array(RATE, np.float32)])
-        if planted:
-            work.seeds.clear()
-        stream.begin_capture()
-        try:
-            return {
-                "events": recorded(lambda: (stepper.learn(work), stepper.updater.step(rate)))[1]
-            }
-        finally:
-            stream.end_capture()
+    return {
+        "events": events,
+        "loss": [array_module(loss).__name__, str(loss.dtype)],
+        "distance": distance(found, trajectory(cpu_stepper(**changes), steps=1)),
+    }
 
 
 def search(device, beam, **options):
@@ -100,9 +86,6 @@ def search(device, beam, **options):
 
 def whole_run(device):
     """All that surrounds the steps: validation, checkpoints, resuming, scoring, translating."""
-    # CuPy's own kernels leave their outputs as they find them, so let that be zeros.
-    device.xp.cuda.set_allocator(None)
-    device.xp.isfinite = lambda array: np.isfinite(array.get())
     with tempfile.TemporaryDirectory() as folder:
         data, out = write_counting(Path(folder, "data")), Path(folder, "run")
         settings = RUN | {"precision": "float16"}
@@ -124,16 +107,12 @@ def benchmark(device):
     sys.path.insert(0, str(Path(__file__).parents[2] / "benchmarks"))
     import gpu
 
-    ours = gpu.time_ours(new_stepper(device, layers=1).settings, [PAIRS])
+    ours = gpu.time_ours(new_stepper(device, **TINY).settings, varied_batches(1))
     return {"ours": ours, "card": gpu.matrix_rate(size=16, repeats=1)}
 
 
 def scenarios():
     yield from ((f"step: {name}", partial(step, options=each)) for name, each in STEPS.items())
-    for name in ("bfloat16", "float16", "float32"):
-        yield f"values: {name}", partial(values, options=STEPS[name])
-        yield f"capture: {name}", partial(captured, options=STEPS[name])
-    yield "capture: planted upload", partial(captured, options={}, planted=True)
     for beam in (1, 3):
         yield f"search: tuned {beam}", partial(search, beam=beam)
         yield f"search: reference {beam}", partial(search, beam=beam, reference_ops=True)
@@ -142,9 +121,9 @@ def scenarios():
     yield "whole run", whole_run
 
 
-if __name__ == "__main__":
+def main(scenarios):
     dry, results = dry_cupy.install(sys.argv[1]), {}
-    for title, scenario in scenarios():
+    for title, scenario in scenarios:
         if not title.startswith(tuple(sys.argv[2:]) or ""):
             continue
         try:
@@ -153,3 +132,7 @@ if __name__ == "__main__":
             results[title] = {"error": traceback.format_exc()}
     print(json.dumps(results), flush=True)
     os._exit(0)  # CuPy's destructors would call stand-ins that are already gone
+
+
+if __name__ == "__main__":
+    main(scenarios())

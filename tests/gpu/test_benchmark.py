@@ -2,8 +2,10 @@
 
 import json
 import math
+import subprocess
 import sys
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -62,3 +64,15 @@ def test_the_table_has_the_ratios_and_says_what_is_missing(benchmark, monkeypatc
         "| base | PyTorch eager | 2,000 | 1.50x | 20% | 1.0 | 33% | 5.00 |",
         "| base | torch.compile | no time left | | | | | |",
     ]
+
+
+def test_the_hosts_cost_is_counted_with_no_gpu(build_folder):
+    if find_spec("cupy") is None:
+        pytest.skip("needs the cuda13 or cuda12 extra")
+    command = [sys.executable, FOLDER / "host_cost.py", "small", "--json"]
+    rows = json.loads(subprocess.check_output(command))
+    assert list(rows) == ["kernels", "own_attention", "no_kernels"]
+    for row in rows.values():
+        assert 4 <= row["driver_calls"] <= 10
+        assert row["host_ms"] > 0 and 0 < row["padding"] < 0.15
+    assert 0 < rows["kernels"]["traffic_gb"] < rows["no_kernels"]["traffic_gb"]

@@ -1,26 +1,16 @@
 """Steps, searches and a whole run through the real CuPy, with recorders in place of CUDA."""
 
-import json
-import subprocess
-import sys
-from importlib.util import find_spec
-from pathlib import Path
-
 import pytest
 
 from minitransformer.kernels.cuda.checks import TOLERANCES
+from tests.gpu.cases import results_of
 
 MIXED = ["pre-norm", "odd widths", "own ops", "own loss", "own step"]
 
 
 @pytest.fixture(scope="module")
 def results(build_folder):
-    if find_spec("cupy") is None:
-        pytest.skip("needs the cuda13 or cuda12 extra")
-    command = [sys.executable, "-m", "tests.gpu.dry_run", build_folder]
-    run = subprocess.run(command, capture_output=True, text=True, cwd=Path(__file__).parents[2])
-    assert run.returncode == 0, run.stderr
-    return json.loads(run.stdout)
+    return results_of("tests.gpu.dry_run", build_folder)
 
 
 def count(result, kind):
@@ -34,11 +24,12 @@ def problems(result, unwanted=("sync", "float64", "fault")):
 
 
 @pytest.mark.parametrize("name", [*TOLERANCES, "reference", *MIXED])
-def test_a_step_has_no_error_no_float64_and_no_wait(results, name):
+def test_a_step_has_the_cpus_values_no_float64_and_no_wait(results, name):
     result = results[f"step: {name}"]
     assert problems(result) == []
     assert result["loss"] == ["cupy", "float32"]
     assert count(result, "cupy" if name == "reference" else "ours") > 100
+    assert result["distance"] < TOLERANCES.get(name, TOLERANCES["bfloat16"])
 
 
 @pytest.mark.parametrize(
@@ -52,24 +43,10 @@ def test_a_planted_mistake_is_seen(results, bug, sign):
 @pytest.mark.parametrize("precision", TOLERANCES)
 def test_a_tuned_step_is_two_uploads_and_our_own_kernels(results, precision):
     result = results[f"step: {precision}"]
-    assert (count(result, "upload"), count(result, "cupy")) == (2, 0)
-    assert count(result, "ours") <= 150 * (2 if precision == "float32" else 1)  # in two parts
-
-
-@pytest.mark.parametrize("precision", TOLERANCES)
-def test_its_values_are_the_cpus(results, precision):
-    assert results[f"values: {precision}"]["distance"] < TOLERANCES[precision]
-
-
-@pytest.mark.parametrize("precision", TOLERANCES)
-def test_it_can_be_captured(results, precision):
-    result = results[f"capture: {precision}"]
-    assert problems(result, ("sync", "upload")) == []
-    assert count(result, "ours") == count(results[f"step: {precision}"], "ours")
-
-
-def test_a_planted_upload_cannot(results):
-    assert "capturing" in results["capture: planted upload"]["error"]
+    parts = 2 if precision == "float32" else 1
+    assert count(result, "upload") == 2
+    assert count(result, "cupy") <= 12 * parts  # on single numbers, around the loss
+    assert count(result, "ours") + count(result, "product") <= 220 * parts
 
 
 @pytest.mark.parametrize("name", ["tuned 1", "tuned 3", "reference 1", "reference 3"])

@@ -10,16 +10,21 @@ from minitransformer.kernels.cuda import adam
 from minitransformer.kernels.cuda.card import card
 from minitransformer.kernels.cuda.checks import TOLERANCES
 from minitransformer.kernels.devices import open_device
+from minitransformer.nn import Transformer
 from minitransformer.pieces import REFERENCES
 from tests.gpu.cases import (
     PAIRS,
     RATE,
     RUN,
+    TINY,
     cpu_stepper,
     distance,
+    graphs,
     new_stepper,
     searched,
+    trained,
     trajectory,
+    varied_batches,
 )
 from tests.toys import write_counting
 
@@ -58,10 +63,34 @@ def test_a_learners_piece_runs_in_mixed_precision_and_sees_only_float32(device, 
     assert set().union(*seen) <= {"float32"}
 
 
-def test_the_reference_ops_run_on_the_device(device, capsys):
-    assert follows_the_cpu(device, "float32", reference_ops=True, dropout=0)
-    new_stepper(device, reference_ops=True, precision="float16")
-    assert "compute in float32" in capsys.readouterr().err
+@pytest.mark.parametrize("precision", ["float32", "float16"])
+def test_the_reference_ops_run_on_the_device(device, precision):
+    assert follows_the_cpu(device, precision, reference_ops=True)
+
+
+@pytest.mark.parametrize("own", [{}, {"adam_update": REFERENCES["adam_update"]}])
+def test_clipping_is_of_the_unscaled_gradient(device, own):
+    assert follows_the_cpu(device, "float16", own, clip=0.2, **TINY)
+    assert distance(*(trajectory(cpu_stepper(clip=limit, **TINY)) for limit in (0, 0.2))) > 0.1
+
+
+def test_clipping_does_not_hide_an_overflow(device):
+    own = {"clip_norm": lambda gradient, limit: gradient.clip(-limit, limit)}
+    stepper = new_stepper(device, own, precision="float16", clip=0.2, **TINY)
+    stepper.optimizer.gradients[-1] = np.inf
+    with pieces.using(stepper.table):
+        stepper.clip()
+        stepper.update(RATE)
+    assert stepper.updater.get()[0].skipped == 1
+
+
+def test_the_loss_scale_reaches_a_term_that_a_model_adds(device):
+    class Penalized(Transformer):
+        def loss(self, *arguments):
+            table = self.embedding.table
+            return super().loss(*arguments) + (table * table).sum()
+
+    assert follows_the_cpu(device, "float16", model=Penalized, **TINY)
 
 
 @pytest.mark.parametrize(
@@ -115,9 +144,10 @@ def test_an_overflow_halves_the_scale_and_leaves_adam_alone(device, own, overflo
     assert "overflowed on 1 step" in capsys.readouterr().err
 
 
-def test_the_scale_grows_and_survives_a_restart(device, monkeypatch):
+@pytest.mark.parametrize("own", [{}, {"adam_update": REFERENCES["adam_update"]}])
+def test_the_scale_grows_and_survives_a_restart(device, own, monkeypatch):
     monkeypatch.setattr(adam, "GROW_AFTER", 2)
-    first, second = (new_stepper(device, precision="float16", layers=1) for _ in range(2))
+    first, second = (new_stepper(device, own, precision="float16", layers=1) for _ in range(2))
     assert [updated(first, 1)[2] / adam.FIRST_SCALE for _ in range(3)] == [1, 2, 2]
     second.restore(*first.state())
     assert updated(second, 1)[1:] == (4, 4 * adam.FIRST_SCALE)
@@ -133,8 +163,9 @@ def test_a_scale_too_large_for_the_gradients_comes_down(device):
     assert np.isfinite([*losses, *moved]).all()
 
 
-def test_endless_overflow_ends_the_run_with_its_weights_whole(device, capsys):
-    stepper = new_stepper(device, precision="float16", layers=1)
+@pytest.mark.parametrize("own", [{}, {"adam_update": REFERENCES["adam_update"]}])
+def test_endless_overflow_ends_the_run_with_its_weights_whole(device, own, capsys):
+    stepper = new_stepper(device, own, precision="float16", layers=1)
     before = updated(stepper, 1)[0]
     for _ in range(adam.SKIP_LIMIT - 1):
         updated(stepper, np.inf)
@@ -198,23 +229,13 @@ def test_a_run_moves_between_the_devices(device, tmp_path):
 
 
 @pytest.mark.gpu
-def test_a_captured_step_replays(real):
-    device, cuda = open_device("cuda"), real.xp.cuda
-    plain, graphed = (new_stepper(device, dropout=0) for _ in range(2))
-    expected = trajectory(plain, steps=3)[0][-1]
-    cuda.Device().synchronize()
-    pool = cuda.MemoryPool()  # the graph's own, so that nothing else is given its addresses
-    with cuda.Stream() as stream:
-        graphed(PAIRS, 1, RATE)
-        work = graphed.prepare(PAIRS, PAIRS.target_tokens, 2, 0, 1)
-        rate = device.xp.asarray(RATE, np.float32)
-        stream.synchronize()
-        with cuda.using_allocator(pool.malloc):
-            stream.begin_capture()
-            loss = graphed.learn(work)
-            graphed.updater.step(rate)
-            graph = stream.end_capture()
-        for _ in range(2):
-            graph.launch(stream)
-        stream.synchronize()
-    assert float(loss) == pytest.approx(expected, rel=1e-4)
+@pytest.mark.parametrize("reference_ops", [False, True])
+def test_replayed_steps_give_the_weights_of_launched_ones(real, reference_ops, capsys):
+    device, results = open_device("cuda"), []
+    for wanted in (False, True):
+        with graphs(wanted):
+            stepper = new_stepper(device, None, reference_ops, precision="float32", clip=0.5)
+        results.append(trained(stepper, varied_batches(20)))
+    assert distance(*results) < 1e-3
+    assert any(captured.trusted for captured in stepper.passes.job.graphs.values())
+    assert capsys.readouterr().err == ""

@@ -117,7 +117,7 @@ def contents(value: Any) -> Iterator[tuple[Any, Any]]:
             if is_users(base.__module__):
                 yield from vars(base).items()
     elif isinstance(value, MethodType | partial | staticmethod) or hasattr(kind, "cache_info"):
-        yield from enumerate(gc.get_referents(value))
+        yield from enumerate(sorted(gc.get_referents(value), key=id))  # a cache reorders its own
     elif is_users(kind.__module__) or kind.__module__.startswith("minitransformer."):
         if is_users(kind.__module__):
             yield kind.__name__, kind

@@ -52,14 +52,23 @@ def shape_for(pairs: Pairs, max_length: int) -> Shape:
     return Shape(sentences, length, *(round_up(real + least, sizes_apart) for real in tokens))
 
 
+def oversized_shape(pairs: Pairs, max_length: int) -> Shape:
+    """Longer than need be, and with more dummy sentences than real ones."""
+    longest, dummies = pairs.padded_tokens // len(pairs), len(pairs) + 2
+    length = max(longest, min(longest + 3, max_length))
+    extra = length + (dummies - 1) * -(-length // 2)
+    tokens = (sum(map(len, side)) for side in (pairs.sources, pairs.targets))
+    return Shape(len(pairs) + dummies, length, *(real + extra for real in tokens))
+
+
 def as_views(sentences: list[list[int]]) -> list[Any]:
     """Slices of one array, which NumPy joins much faster than it does lists."""
     flat = Sentences.of(sentences)
     return [flat.tokens[start:end] for start, end in pairwise(flat.offsets.tolist())]
 
 
-def padded(pairs: Pairs, shape: Shape) -> Pairs:
-    dummy, others = np.full(shape.length, DUMMY_ID, np.int32), shape.sentences - len(pairs) - 1
+def padded(pairs: Pairs, shape: Shape, token: int = DUMMY_ID) -> Pairs:
+    dummy, others = np.full(shape.length, token, np.int32), shape.sentences - len(pairs) - 1
 
     def side(sentences: list[list[int]], tokens: int) -> list[Any]:
         each, longer = divmod(tokens - sum(map(len, sentences)) - shape.length, others)

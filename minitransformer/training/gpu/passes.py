@@ -23,9 +23,11 @@ from minitransformer.randomness import Key
 from minitransformer.runs.settings import Settings
 from minitransformer.training.gpu.frozen import StepNumber, blame
 from minitransformer.training.gpu.padding import (
+    DUMMY_ID,
     Shape,
     as_views,
     ignoring_padding,
+    oversized_shape,
     padded,
     shape_for,
 )
@@ -38,8 +40,9 @@ TOLERANCES = {
     "float16": Tolerance(2e-2, 1e-3),
     "bfloat16": Tolerance(5e-2, 5e-3),
 }
-# For each weight on its own, in float32. A ReLU that switches moves its matrix by about 0.5%.
-PROBE_TOLERANCE = Tolerance(3e-2, 5e-5)
+# The probe's, for each weight on its own. Between shapes a ReLU may switch, which moves its matrix
+# by about 0.5%. Between two paddings of one shape, only the order of atomic sums can differ.
+BETWEEN_SHAPES, BETWEEN_PADDINGS = Tolerance(3e-2, 5e-5), Tolerance(2e-5, 1e-5)
 PROBE_EVERY = 1000  # steps: padding may begin to matter later, as when a gate opens
 PROBE_PAIRS, PROBE_LENGTH = 6, 12
 UNKNOWN: Any = StepNumber()
@@ -119,8 +122,8 @@ class ReplayedPasses(Passes):
         for part in parts:
             self.job.run(self.work(part, tokens, shape_for(part.pairs, self.settings.max_length)))
 
-    def work(self, part: MicroBatch, tokens: int, shape: Shape) -> Work:
-        pairs = padded(part.pairs, shape)
+    def work(self, part: MicroBatch, tokens: int, shape: Shape, dummy: int = DUMMY_ID) -> Work:
+        pairs = padded(part.pairs, shape, dummy)
         batch = Batch.of(pairs.sources, pairs.targets)
         counts = np.array(tokens, FLOAT32), np.array(part.pairs.target_tokens, np.int32)
 
@@ -169,26 +172,25 @@ class ReplayedPasses(Passes):
     def padding_agrees(
         self, parts: list[MicroBatch], tokens: int, expected: list[np.ndarray]
     ) -> bool:
-        def heavily_padded() -> None:
+        def heavily_padded(dummy: int) -> None:
             for part in parts:
-                pairs = part.pairs
-                longest, dummies = pairs.padded_tokens // len(pairs), len(pairs) + 2
-                length = max(longest, min(longest + 3, self.settings.max_length))
-                sizes = (sum(map(len, side)) for side in (pairs.sources, pairs.targets))
-                extra = length + (dummies - 1) * -(-length // 2)
-                shape = Shape(len(pairs) + dummies, length, *(size + extra for size in sizes))
-                work = self.work(part, tokens, shape)
+                shape = oversized_shape(part.pairs, self.settings.max_length)
+                work = self.work(part, tokens, shape, dummy)
                 work.warm_up(upload(work.values))
 
-        loss, gradients, *others = self.job.changes(heavily_padded)
         if not all(np.isfinite(change).all() for change in expected):
             return True  # training has diverged, which the loop reports
-        least = 1e-3 * float(np.linalg.norm(expected[1]))  # some gradients are rounding noise
-        weights = (self.model.unflatten(flat).values() for flat in (gradients, expected[1]))
-        return (
-            PROBE_TOLERANCE.allows(loss, expected[0])
-            and all(map(partial(PROBE_TOLERANCE.allows, least=least), *weights))
-            and all(map(PROBE_TOLERANCE.allows, others, expected[2:]))
+        found = self.job.changes(partial(heavily_padded, DUMMY_ID))
+        return self.agree(found, expected, BETWEEN_SHAPES) and self.agree(
+            self.job.changes(partial(heavily_padded, DUMMY_ID - 1)), found, BETWEEN_PADDINGS
+        )
+
+    def agree(self, found: list[np.ndarray], expected: list[np.ndarray], within: Tolerance) -> bool:
+        """Each list has the loss, the flat gradient, and the changes to the user's own arrays."""
+        least = 1e-2 * float(np.linalg.norm(expected[1]))  # some gradients are rounding noise
+        gradients = (self.model.unflatten(each[1]).values() for each in (found, expected))
+        return all(map(within.allows, found, expected)) and all(
+            map(partial(within.allows, least=least), *gradients)
         )
 
     def mends(self, name: str, parts: list[MicroBatch], tokens: int) -> bool:
