@@ -59,7 +59,8 @@ def new_stepper(
     device, own=None, reference_ops=False, for_search=False, model=Transformer, **changes
 ):
     settings = Settings(**SMALL | changes)
-    model, weights = new_model(settings, for_search, model)
+    with pieces.using(own or {}):
+        model, weights = new_model(settings, for_search, model)
     stepper = choose_stepper(
         model, settings, 0, device, device.table(own, reference_ops=reference_ops)
     )

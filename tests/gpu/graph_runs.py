@@ -7,13 +7,12 @@ import io
 import math
 import time
 from collections import Counter
-from contextlib import redirect_stderr
+from contextlib import ExitStack, redirect_stderr
 from functools import lru_cache, partial
 
 import ml_dtypes  # noqa: F401
 import numpy as np
 
-from minitransformer.autograd import Tensor
 from minitransformer.backend import array_module
 from minitransformer.course import answers
 from minitransformer.course.catalog import entries
@@ -22,7 +21,9 @@ from minitransformer.course.solutions import solution_source
 from minitransformer.kernels.cuda import uploads
 from minitransformer.kernels.cuda.card import card
 from minitransformer.kernels.cuda.graphs import GraphMemory
-from minitransformer.nn import Transformer
+from minitransformer.nn import Linear, Transformer
+from minitransformer.nn.embedding import Embedding
+from minitransformer.nn.module import parameter
 from minitransformer.pieces import REFERENCES
 from minitransformer.randomness import generator
 from minitransformer.training.gpu import passes, replay
@@ -202,16 +203,29 @@ def adam_with_momentum():
     return {"adam_update": adam_update}
 
 
+class Untied(Embedding):
+    """With an output layer of its own, whose bias gives a row of zeros a gradient."""
+
+    def __init__(self, config, rng):
+        super().__init__(config, rng)
+        self.output = Linear(config.d_model, config.vocab_size, rng)
+
+    def logits(self, x):
+        return self.output(x)
+
+
 class Adapted(Transformer):
-    """With a weight that is not trained, and a number that its user may set."""
+    """With a layer of its own, a frozen weight, and a number that its user may set."""
 
     def __init__(self, config):
         super().__init__(config)
+        self.embedding = Untied(config, np.random.default_rng(0))
         self.temperature = 1.0
-        self.frozen = Tensor(card().xp.asarray(np.linspace(0.5, 1.5, config.d_model), "float32"))
+        self.gain = parameter(np.linspace(0.5, 1.5, config.d_model))
+        self.gain.node = None
 
     def __call__(self, batch, noise):
-        return super().__call__(batch, noise) * self.frozen / self.temperature
+        return super().__call__(batch, noise) * self.gain / self.temperature
 
 
 def set_temperature(stepper, step):
@@ -235,6 +249,20 @@ def run_short_of_memory(stepper, step):
     if step == 4 and stepper.memory:
         with stepper.memory.in_use():
             stepper.memory.pool.free_all_blocks()  # as CuPy does before it tries again
+
+
+def replaced_midway(device):
+    """By a block around the later steps."""
+    with ExitStack() as stack:
+
+        def between(stepper, step):
+            if step == 1:
+                stack.close()
+            if step == 4:
+                stack.enter_context(pieces.using({"relu": REFERENCES["tanh"]}))
+
+        result = run(device, steps=6, between=between, precision="float32")
+    return result
 
 
 def resumed(device):
@@ -288,6 +316,7 @@ def scenarios():
     }.items():
         yield f"same: {name}", partial(plain, steps=7 if name == "cache" else 4, own=table)
     yield "same: own model", partial(plain, steps=6, model=Adapted, between=set_temperature)
+    yield "same: replaced midway", replaced_midway
     yield "same: short of memory", partial(plain, steps=6, between=run_short_of_memory)
     for name, table in {
         "counter": counting_relu,
@@ -319,7 +348,7 @@ def scenarios():
     )
     yield (
         "bug: pinned",
-        partial(with_bug, owner=replay, name="Sender", replacement=forgetful, steps=4),
+        partial(with_bug, owner=replay, name="Sender", replacement=forgetful, steps=6),
     )
 
 

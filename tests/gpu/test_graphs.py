@@ -16,7 +16,7 @@ from minitransformer.training.gpu.padding import padded, shape_for
 from tests.gpu.cases import results_of
 
 SAME = ["kernels", "solutions", "cache", "own loss", "own accumulation", "own momentum"]
-SAME += ["own model", "short of memory"]
+SAME += ["own model", "replaced midway", "short of memory"]
 CAUGHT = {
     "counter": r"The step .*: relu keeps a value in Python that changes \(calls\)",
     "step number": r"dropout_by_step \(graph_runs.py, line \d+\) .* reads the step number",
@@ -75,7 +75,8 @@ def test_a_replay_counts_as_a_call_of_the_learners_pieces(results):
     }  # on a blank row too
     assert all(replayed[name] == 2 * launched[name] for name in twice)
     assert all(
-        replayed[n] == launched[n] for n in launched.keys() - twice - {"matmul", "transpose"}
+        replayed[n] == launched[n]
+        for n in launched.keys() - twice - {"matmul", "transpose", "unbroadcast"}
     )
     assert {"softmax", "matmul", "adam_update", "accumulate_gradients"} <= replayed.keys()
 

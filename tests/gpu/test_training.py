@@ -84,6 +84,25 @@ def test_clipping_does_not_hide_an_overflow(device):
     assert stepper.updater.get()[0].skipped == 1
 
 
+def test_a_layer_of_ones_own_sees_only_float32(device):
+    seen = set()
+
+    class Watched(Transformer):
+        def encode(self, *arguments):
+            memory = super().encode(*arguments)
+            seen.add(memory.dtype.name)
+            return memory
+
+    assert follows_the_cpu(device, "float16", model=Watched, **TINY)
+    assert seen == {"float32"}
+
+
+def test_a_piece_put_in_force_around_a_step_runs_in_it(device):
+    steppers = new_stepper(device, precision="float16", **TINY), cpu_stepper(**TINY)
+    with pieces.using({"relu": REFERENCES["tanh"]}):
+        assert distance(*map(trajectory, steppers)) < TOLERANCES["float16"]
+
+
 def test_the_loss_scale_reaches_a_term_that_a_model_adds(device):
     class Penalized(Transformer):
         def loss(self, *arguments):

@@ -5,15 +5,20 @@ to every layer, and the real tokens keep their rows and with them their dropout 
 loss has to know. The shape follows from the batch alone, so a resumed run pads alike.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from minitransformer.autograd import Backward, Tensor, no_grad, op
+from minitransformer import pieces
+from minitransformer.autograd import Backward, Tensor, op
 from minitransformer.backend import Array, array_module
 from minitransformer.data.batches import Pairs
 from minitransformer.data.sentences import Sentences
+from minitransformer.nn.embedding import Embedding
+from minitransformer.nn.fusing import unchanged
 from minitransformer.pieces import Function
 
 DUMMY_ID = 1  # the end token, which every vocabulary has
@@ -85,22 +90,41 @@ def zero_padding(x: Array, *, real_rows: Array) -> tuple[Array, Backward]:
 
 
 @op
-def less(loss: Array, *, constant: Array) -> tuple[Array, Backward]:
-    return loss - constant, lambda dy: (dy,)
+def less(total: Array, each: Array, *, count: Array) -> tuple[Array, Backward]:
+    return total - count * each, lambda dy: (dy, -count * dy)
 
 
-def ignoring_padding(output_loss: Function, real_rows: Array) -> Function:
-    """Any output_loss, a learner's too, as a sum over the first real_rows alone.
+def ignoring_padding(summed_loss: Function, real_rows: Array) -> Function:
+    """Any loss that is a sum over rows, a learner's too, as the sum over the first real_rows.
 
-    A row of zeros has logits of zero and gives the embedding matrix no gradient. All such rows
-    have the same loss, which is measured on one of them and taken off again.
+    The other rows are set to zero, so nothing flows back through them and all have the same
+    loss. That is computed for one of them, and taken off again.
     """
 
     def loss(x: Tensor, *weights: Tensor, labels: Array, **constants: Any) -> Tensor:
         x = zero_padding(x, real_rows=real_rows)
-        with no_grad():
-            each = output_loss(Tensor(x.data[-1:]), *weights, labels=labels[-1:], **constants).data
-        total = output_loss(x, *weights, labels=labels, **constants)
-        return less(total, constant=each * (len(labels) - real_rows).astype(each.dtype))
+        each = summed_loss(Tensor(x.data[-1:]), *weights, labels=labels[-1:], **constants)
+        total = summed_loss(x, *weights, labels=labels, **constants)
+        return less(total, each, count=(len(labels) - real_rows).astype(each.dtype))
 
     return loss
+
+
+@contextmanager
+def loss_of_real_rows(embedding: Embedding, real_rows: Array) -> Iterator[None]:
+    """Within this block, embedding.loss leaves the padding out."""
+    table = pieces.stand_ins()
+    if unchanged(embedding):  # by the piece, so that the kernel stays in use
+        output_loss = table.get("output_loss", pieces.REFERENCES["output_loss"])
+        with pieces.only({**table, "output_loss": ignoring_padding(output_loss, real_rows)}):
+            yield
+        return
+    attributes, own = vars(embedding), vars(embedding).get("loss")
+    attributes["loss"] = ignoring_padding(embedding.loss, real_rows)
+    try:
+        yield
+    finally:
+        if own is None:
+            del attributes["loss"]
+        else:
+            attributes["loss"] = own

@@ -26,7 +26,7 @@ from minitransformer.training.gpu.padding import (
     DUMMY_ID,
     Shape,
     as_views,
-    ignoring_padding,
+    loss_of_real_rows,
     oversized_shape,
     padded,
     shape_for,
@@ -74,7 +74,7 @@ class Passes:
         self.model, self.settings = model, settings
         self.total = card().xp.zeros((), FLOAT32)
 
-    def __call__(self, parts: Sequence[MicroBatch], tokens: int) -> None:
+    def __call__(self, parts: Sequence[MicroBatch], tokens: int, overrides: Table) -> None:
         self.launch(parts, tokens)
 
     def launch(self, parts: Sequence[MicroBatch], tokens: int) -> None:
@@ -93,23 +93,23 @@ class Passes:
 
 
 class ReplayedPasses(Passes):
-    """A graph holds one micro-batch of one shape. `code` is the table's part in the passes."""
+    """A graph holds one micro-batch of one shape."""
 
     def __init__(
         self,
         model: Transformer,
         settings: Settings,
         memory: GraphMemory,
-        code: Table,
         gradients: Array,
         products: np.dtype,
     ) -> None:
         super().__init__(model, settings)
-        roots, results = {type(model).__name__: model, **code}, [self.total, gradients]
-        self.job = Job("The step", memory, roots, results, TOLERANCES[products.name])
+        self.job = Job("The step", memory, [self.total, gradients], TOLERANCES[products.name])
         self.steps = 0
 
-    def __call__(self, parts: Sequence[MicroBatch], tokens: int) -> None:
+    def __call__(self, parts: Sequence[MicroBatch], tokens: int, overrides: Table) -> None:
+        if self.job.use({type(self.model).__name__: self.model, **overrides}):
+            self.steps = 0
         if not self.job.refused and self.steps % PROBE_EVERY == 0:
             with computing_in(Precision()):
                 problem = self.probe(parts[0])
@@ -129,9 +129,7 @@ class ReplayedPasses(Passes):
 
         def on_device(key: Key, arrays: list[Array]) -> None:
             seed, tokens, real_rows, *rest = arrays
-            table = pieces.stand_ins()
-            loss = ignoring_padding(table.get("output_loss", REFERENCES["output_loss"]), real_rows)
-            with pieces.using({**table, "output_loss": loss}):
+            with loss_of_real_rows(self.model.embedding, real_rows):
                 self.accumulate([with_arrays(batch, iter(rest))], {key: seed}, tokens)
 
         return Work(
@@ -197,6 +195,6 @@ class ReplayedPasses(Passes):
         """Whether padding does no harm with the reference in place of this piece."""
         if name not in REFERENCES:
             return False
-        with pieces.using({**pieces.stand_ins(), name: REFERENCES[name]}):
+        with pieces.only({**pieces.stand_ins(), name: REFERENCES[name]}):
             expected = self.job.changes(partial(self.launch, parts, tokens))
             return self.padding_agrees(parts, tokens, expected)

@@ -52,26 +52,37 @@ class Captured:
 
 
 class Job:
-    """`code` names the pieces and models that it runs, and `results` are the arrays it changes."""
+    """A part of the step that has graphs of its own. `results` are the arrays that it changes."""
 
     def __init__(
-        self,
-        title: str,
-        memory: GraphMemory,
-        code: Mapping[str, Any],
-        results: Sequence[Array],
-        tolerance: Tolerance,
+        self, title: str, memory: GraphMemory, results: Sequence[Array], tolerance: Tolerance
     ) -> None:
-        self.title, self.memory, self.code = title, memory, code
-        self.results, self.tolerance = results, tolerance
+        self.title, self.memory, self.results, self.tolerance = title, memory, results, tolerance
         self.graphs: dict[Hashable, Captured] = {}
         self.sender, self.refused = Sender(), False
-        self.state, self.version = PythonState(code), memory.version
-        self.generators = shared_generators()
+        self.code: Mapping[str, Any] = {}
+        self.counters: list[Counter[str]] = []  # of the calls of --use
+        self.state, self.generators = PythonState({}), shared_generators()
+        self.version = memory.version
         self.changed_state: set[Hashable] = set()  # the shapes whose last launch did
         self.restarts = self.calm_runs = 0
-        counters = (getattr(each, "calls", None) for each in code.values())  # those of --use
+
+    def use(self, code: Mapping[str, Any]) -> bool:
+        """Name the pieces and models that the job runs. Returns whether they are other ones."""
+        if self.refused or code == self.code:
+            return False
+        self.code, self.state = code, PythonState(code)
+        counters = (getattr(each, "calls", None) for each in code.values())
         self.counters = list({id(c): c for c in counters if isinstance(c, Counter)}.values())
+        self.restart("its pieces keep being replaced")
+        return True
+
+    def restart(self, reason: str) -> None:
+        if self.graphs:
+            self.graphs.clear()
+            self.restarts, self.calm_runs = self.restarts + 1, 0
+            if self.restarts >= MOST_RESTARTS:
+                self.refuse(reason)
 
     def refuse(self, reason: str) -> None:
         if self.refused:
@@ -90,11 +101,8 @@ class Job:
         if after_work and generators != self.generators:  # between runs, anyone may draw
             change = f"{self.suspects()} draws random numbers on the host"
         self.generators = generators
-        if self.graphs and (change or self.version != self.memory.version):
-            self.graphs.clear()
-            self.restarts, self.calm_runs = self.restarts + 1, 0
-            if self.restarts >= MOST_RESTARTS:
-                self.refuse(change or "the memory that its graphs use keeps changing")
+        if change or self.version != self.memory.version:
+            self.restart(change or "the memory that its graphs use keeps changing")
         self.version = self.memory.version
         return change
 

@@ -34,6 +34,7 @@ from minitransformer.kernels.cuda.uploads import upload
 from minitransformer.kernels.devices import Device
 from minitransformer.messages import UserError, note
 from minitransformer.nn import Transformer
+from minitransformer.nn.fusing import changed_parts
 from minitransformer.optim import clip_norm
 from minitransformer.pieces import REFERENCES, Table
 from minitransformer.randomness import Key, Purpose
@@ -51,17 +52,18 @@ OUTSIDE_THE_MODEL = tuple(
 UPDATE_TOLERANCE = Tolerance(1e-2, 1e-3)
 
 
-def choose_precision(settings: Settings, device: Device, table: Table) -> Precision:
+def choose_precision(settings: Settings, model: Transformer, table: Table) -> Precision:
     offered, name = precisions_of(card().capability), settings.precision
     if name != "auto" and name not in offered:
         raise UserError(f"{card().name} has no {name}. Use --set precision={offered[0]}.")
-    tuned = {kernel.function for kernel in device.kernels}
     dtype = dtype_named(offered[0] if name == "auto" else name)
-    # Activations stay 16-bit only where kernels hand them straight to kernels.
-    foreign = settings.norm == "pre" or any(
-        function not in tuned and in_model(piece) for piece, function in table.items()
-    )
-    return Precision(dtype, FLOAT32 if foreign or tuned.isdisjoint(table.values()) else dtype)
+    return Precision(dtype, dtype if all_kernels(table) and not changed_parts(model) else FLOAT32)
+
+
+def all_kernels(table: Table) -> bool:
+    """Activations stay 16-bit only where kernels hand them straight to kernels."""
+    own = pieces.own_pieces(table)
+    return len(own) < len(table) and not any(map(in_model, own))
 
 
 def in_model(piece: str) -> bool:
@@ -79,7 +81,9 @@ class GpuStepper(Stepper):
     def __init__(
         self, model: Transformer, settings: Settings, seed: int, device: Device, table: Table
     ) -> None:
-        self.precision = choose_precision(settings, device, table)
+        with pieces.using(table):  # which adds it to any overrides that are in force
+            table = pieces.stand_ins()
+        self.precision = choose_precision(settings, model, table)
         self.failed = check_ahead(table, settings.model, self.precision)
         super().__init__(model, settings, seed, device, table)
         scaled = self.precision.products == np.float16
@@ -88,29 +92,31 @@ class GpuStepper(Stepper):
         self.fused = ours and "adam_update" not in self.failed and works("updater")
         works("matmul", self.precision.products)  # so that no step waits for its check
         # The reference draws its masks on the host, which is too slow and cannot be captured.
-        masks = {k.replaces: k.function for k in device.kernels if k.replaces == "keep_mask"}
-        self.step_table = {**masks, **table}
-        if scaled:
-            self.step_table["backpropagate"] = self.backpropagate_scaled
+        self.masks = {k.replaces: k.function for k in device.kernels if k.replaces == "keep_mask"}
         self.memory = GraphMemory() if graphs_wanted() else None
         self.jobs: dict[str, Job] = {}
         self.passes = Passes(model, settings)
         if self.memory:
-            code = {n: f for n, f in table.items() if in_model(n) or n == "accumulate_gradients"}
-            self.passes = ReplayedPasses(
-                model,
-                settings,
-                self.memory,
-                code,
-                self.optimizer.gradients,
-                self.precision.products,
-            )
+            products, gradients = self.precision.products, self.optimizer.gradients
+            self.passes = ReplayedPasses(model, settings, self.memory, gradients, products)
 
-    def backpropagate_scaled(self, root: Node, gradient: Array) -> None:
-        """With gradients large enough for float16. A backward() within this one is so already."""
-        backpropagate = self.table.get("backpropagate", REFERENCES["backpropagate"])
-        with pieces.using({**pieces.stand_ins(), "backpropagate": backpropagate}):
-            backpropagate(root, self.device.xp.asarray(gradient * self.updater.loss_scale))
+    @contextmanager
+    def computing(self) -> Iterator[Table]:
+        """Set the pieces and the precision of the passes. Gives the overrides that those run."""
+        with pieces.using(self.table):
+            table = pieces.stand_ins()
+        backpropagate = table.get("backpropagate", REFERENCES["backpropagate"])
+
+        def scaled(root: Node, gradient: Array) -> None:
+            """With gradients large enough for float16. A backward() within this one is so already."""
+            with pieces.only({**pieces.stand_ins(), "backpropagate": backpropagate}):
+                backpropagate(root, self.device.xp.asarray(gradient * self.updater.loss_scale))
+
+        scaling = {"backpropagate": scaled} if self.updater.scaled else {}
+        between = self.precision.between if all_kernels(table) else FLOAT32
+        with pieces.only({**self.masks, **table, **scaling}):  # noqa: SIM117
+            with computing_in(self.precision._replace(between=between)):
+                yield {n: f for n, f in table.items() if in_model(n) or n == "accumulate_gradients"}
 
     @property
     def micro_tokens(self) -> int:
@@ -153,9 +159,8 @@ class GpuStepper(Stepper):
         ]
         self.passes.total.fill(0)
         if micro_batches:
-            with self.advice_on_memory(), pieces.using(self.step_table):  # noqa: SIM117
-                with computing_in(self.precision):
-                    self.passes(micro_batches, tokens)
+            with self.advice_on_memory(), self.computing() as overrides:
+                self.passes(micro_batches, tokens, overrides)
         return self.passes.total + self.updater.health
 
     def run(self, title: str, piece: str, results: list[Array], work: Work) -> None:
@@ -165,8 +170,8 @@ class GpuStepper(Stepper):
                 work.launch()
                 return
             if piece not in self.jobs:
-                code = {piece: self.table.get(piece)}
-                self.jobs[piece] = Job(title, self.memory, code, results, UPDATE_TOLERANCE)
+                self.jobs[piece] = Job(title, self.memory, results, UPDATE_TOLERANCE)
+            self.jobs[piece].use({piece: pieces.stand_ins().get(piece)})
             self.jobs[piece].run(work)
 
     def clip(self) -> None:
