@@ -117,6 +117,7 @@ def reduction(function):
     )
 
 
+REDUCTIONS = "sum", "mean", "max", "min", "argmax", "all", "any"
 KERNELS = {
     "copy": elementwise(lambda x: x),
     "fill": elementwise(lambda x: x),
@@ -130,7 +131,7 @@ KERNELS = {
     "scatter_update": scatter(add=False),
     "prepare_array_indexing": prepare_indexing,
     "concatenate": concatenate,
-} | {name: reduction(getattr(np, name)) for name in ("sum", "mean", "max", "min", "all", "any")}
+} | {name: reduction(getattr(np, name)) for name in REDUCTIONS}
 
 
 def function_of(name):

@@ -13,6 +13,7 @@ from functools import lru_cache, partial
 import ml_dtypes  # noqa: F401
 import numpy as np
 
+from minitransformer import pieces
 from minitransformer.backend import array_module
 from minitransformer.course import answers
 from minitransformer.course.catalog import entries

@@ -108,7 +108,7 @@ class GpuStepper(Stepper):
         backpropagate = table.get("backpropagate", REFERENCES["backpropagate"])
 
         def scaled(root: Node, gradient: Array) -> None:
-            """With gradients large enough for float16. A backward() within this one is so already."""
+            """Large enough for float16. A backward() within this one is scaled already."""
             with pieces.only({**pieces.stand_ins(), "backpropagate": backpropagate}):
                 backpropagate(root, self.device.xp.asarray(gradient * self.updater.loss_scale))
 
