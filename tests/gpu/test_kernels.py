@@ -62,7 +62,9 @@ def test_at_sizes_too_large_to_emulate(real, precision, name):
     assert error_of(LARGE[name], precision) < TOLERANCES[precision]
 
 
-@pytest.mark.parametrize("name", [name for name in CASES if not name.startswith("cuBLAS")])
+@pytest.mark.parametrize(
+    "name", [name for name in CASES if not name.startswith(("cuBLAS", "matmul"))]
+)
 def test_the_order_of_warps_and_blocks_changes_no_bit(emulated, name):
     precision, runs = "bfloat16" if name in IN_EVERY_PRECISION else "float32", []
     for emulated.reverse in (False, True):

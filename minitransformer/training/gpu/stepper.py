@@ -82,13 +82,13 @@ class GpuStepper(Stepper):
         self, model: Transformer, settings: Settings, seed: int, device: Device, table: Table
     ) -> None:
         with pieces.using(table):  # which adds it to any overrides that are in force
-            table = pieces.stand_ins()
-        self.precision = choose_precision(settings, model, table)
-        self.failed = check_ahead(table, settings.model, self.precision)
+            in_force = pieces.stand_ins()
+        self.precision = choose_precision(settings, model, in_force)
+        self.failed = check_ahead(in_force, settings.model, self.precision)
         super().__init__(model, settings, seed, device, table)
         scaled = self.precision.products == np.float16
         self.updater = Updater(self.optimizer, settings.weight_decay, scaled=scaled)
-        ours = inspect.unwrap(table.get("adam_update", id)) is adam_update
+        ours = inspect.unwrap(in_force.get("adam_update", id)) is adam_update
         self.fused = ours and "adam_update" not in self.failed and works("updater")
         works("matmul", self.precision.products)  # so that no step waits for its check
         # The reference draws its masks on the host, which is too slow and cannot be captured.
