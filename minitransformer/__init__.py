@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from minitransformer.inference.pair_scores import score
     from minitransformer.inference.translator import Translator, translate
     from minitransformer.messages import UserError
+    from minitransformer.runs.code import load_code
     from minitransformer.search.sampling import Sampling
     from minitransformer.training.reporting.comparison import compare
     from minitransformer.training.run import train
@@ -25,6 +26,7 @@ __all__ = [
     "demo",
     "evaluate",
     "export",
+    "load_code",
     "score",
     "train",
     "translate",
@@ -41,6 +43,7 @@ _HOMES = {
     "evaluate": "inference.evaluation",
     "export": "inference.marian",
     "score": "inference.pair_scores",
+    "load_code": "runs.code",
     "train": "training.run",
     "translate": "inference.translator",
 }

@@ -199,6 +199,16 @@ class Tensor:
     def __ge__(self, other: Operand) -> Array:
         return self.data >= self._like(other).data
 
+    def __eq__(self, other: Any) -> Any:
+        """Element by element with a number or an array. Two tensors are equal only if one."""
+        comparable = isinstance(other, int | float) or hasattr(other, "flags")
+        return self.data == other if comparable else self is other
+
+    def __ne__(self, other: Any) -> Any:
+        return (self == other) ^ True
+
+    __hash__ = object.__hash__
+
     def __abs__(self) -> "Tensor":
         return self * array_module(self.data).sign(self.data)
 

@@ -13,7 +13,7 @@ from minitransformer.cli.evaluate import (
     Split,
     Tokenize,
 )
-from minitransformer.cli.options import Alpha, Beam, Device, Encoding, TrustCode, Use
+from minitransformer.cli.options import Alpha, Beam, Device, Encoding, TrustCode, Use, using_files
 from minitransformer.cli.streams import json_line
 from minitransformer.messages import print_result
 
@@ -42,7 +42,6 @@ def compare(
     encoding: Encoding = "utf-8-sig",
 ) -> None:
     """Score models on one test set, test their differences, and draw their curves together."""
-    from minitransformer.course.own import using_files
     from minitransformer.training.reporting import comparison
 
     with using_files(use) as own:

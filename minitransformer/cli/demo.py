@@ -2,7 +2,7 @@ from typing import Annotated
 
 from typer import Option
 
-from minitransformer.cli.options import Alpha, Beam, Device, Model, TrustCode, Use
+from minitransformer.cli.options import Alpha, Beam, Device, Model, TrustCode, Use, using_files
 
 
 def demo(
@@ -16,7 +16,6 @@ def demo(
     device: Device = "auto",
 ) -> None:
     """Serve a local page: type a sentence, and see its translations and attention."""
-    from minitransformer.course.own import using_files
     from minitransformer.inference import demo_server
 
     with using_files(use) as own:

@@ -4,7 +4,16 @@ from typing import Annotated
 
 from typer import Option
 
-from minitransformer.cli.options import Alpha, Beam, Device, Encoding, Model, TrustCode, Use
+from minitransformer.cli.options import (
+    Alpha,
+    Beam,
+    Device,
+    Encoding,
+    Model,
+    TrustCode,
+    Use,
+    using_files,
+)
 from minitransformer.cli.streams import json_line
 from minitransformer.messages import print_result
 
@@ -51,7 +60,6 @@ def evaluate(
     trust_code: TrustCode = False,
 ) -> None:
     """Translate a test set, and print its sacreBLEU, chrF and the paper's tokenised BLEU."""
-    from minitransformer.course.own import using_files
     from minitransformer.inference import evaluation
 
     with using_files(use) as own:

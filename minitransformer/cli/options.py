@@ -1,7 +1,8 @@
 """Options that several commands share."""
 
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -19,3 +20,12 @@ Use = Annotated[
 TrustCode = Annotated[
     bool, typer.Option("--trust-code", help="Run the code that the model's folder keeps.")
 ]
+
+
+def using_files(paths: list[Path] | None) -> AbstractContextManager[Any]:
+    """The pieces that --use gives. Without any, the course's checker is not even imported."""
+    if not paths:
+        return nullcontext()
+    from minitransformer.course import own
+
+    return own.using_files(paths)

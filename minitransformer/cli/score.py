@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-from minitransformer.cli.options import Alpha, Device, Encoding, Model, TrustCode, Use
+from minitransformer.cli.options import Alpha, Device, Encoding, Model, TrustCode, Use, using_files
 from minitransformer.cli.streams import Output, json_line, line_writer, named_file
 from minitransformer.messages import note
 
@@ -26,7 +26,6 @@ def score(
     """Print the log-probability that the model gives to each translation."""
     import numpy as np
 
-    from minitransformer.course.own import using_files
     from minitransformer.inference.output_files import check_output_path
     from minitransformer.inference.pair_scores import pairs_in, score_in_chunks
     from minitransformer.inference.translator import Translator

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from minitransformer.cli.options import Device, TrustCode, Use
+from minitransformer.cli.options import Device, TrustCode, Use, using_files
 from minitransformer.messages import UserError, note, print_result
 
 
@@ -56,7 +56,6 @@ def train(
     ] = None,
 ) -> None:
     """Train a translator, and score it on the test split."""
-    from minitransformer.course.own import using_files
     from minitransformer.training import run
     from minitransformer.training.interruption import Interrupted
     from minitransformer.training.parallel.ranks import world

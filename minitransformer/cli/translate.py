@@ -5,7 +5,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from minitransformer.cli.options import Alpha, Beam, Device, Encoding, Model, TrustCode, Use
+from minitransformer.cli.options import (
+    Alpha,
+    Beam,
+    Device,
+    Encoding,
+    Model,
+    TrustCode,
+    Use,
+    using_files,
+)
 from minitransformer.cli.streams import (
     Output,
     input_lines,
@@ -56,7 +65,6 @@ def translate(
     trust_code: TrustCode = False,
 ) -> None:
     """Translate stdin or a file, line for line."""
-    from minitransformer.course.own import using_files
     from minitransformer.inference.output_files import check_output_path, check_picture_path
     from minitransformer.inference.translator import Translator, sampling_from
 

@@ -97,12 +97,15 @@ def load_file(path: Path, checker: Checker, own: Own) -> None:
         if not (supplied := entry.load().pieces) or not set(entry.load().names) <= defined:
             continue
         unchecked -= set(supplied)
-        verdict = checker.check(entry, path)
+        verdict = checker.check(entry, path, explain=path.stem == entry.name)
         checked += supplied if verdict.state == PASSED else []
-        if not own.admits(verdict, supplied, failing=True):
+        if verdict.state == FAILED and verdict.usable and path.stem != entry.name:
+            # Outside an exercise's file, to differ from the library is usually the idea.
+            own.warnings.append(f"Your {', '.join(supplied)} differs from the library's.")
+        elif not own.admits(verdict, supplied, failing=True):
             names = [name for name in names if name not in supplied]
     if unchecked:
-        own.warnings.append(f"Warning: no check was run on {', '.join(sorted(unchecked))}.")
+        own.warnings.append(f"No exercise checks your {', '.join(sorted(unchecked))}.")
     if names:
         own.take(path, names, checked)
 
@@ -144,7 +147,8 @@ def using_files(path: Path | list[Path] | None) -> Iterator[Table | None]:
         if idle := [name for name in own.table if not own.calls[name]]:
             note(listing("Yours, but never called", idle))
         for warning in own.warnings:
-            note(warning.splitlines()[0])
+            if warning.startswith("Warning"):
+                note(warning.splitlines()[0])
 
 
 def blamed(error: Exception, own: Own) -> UserError:

@@ -32,7 +32,7 @@ class Loop:
         self.folder, self.config, self.stepper, self.ranks = folder, config, stepper, ranks
         self.settings = settings = config.settings
         self.translator = Translator(
-            stepper.model, data.tokenizer, settings, stepper.device, stepper.table
+            stepper.model, data.tokenizer, settings, stepper.device, stepper.table, config
         )
         self.batches = Batches(data.source, data.target, settings.batch_tokens, config.seed)
         self.parents = merge_parents(data.tokenizer) if settings.subword_dropout else None

@@ -97,7 +97,7 @@ class Parser:
         """
         target = [*(self.ids.get(str(move), UNKNOWN) for move in to_moves(tree)), END]
         batch = Batch.of([self.source(tree.leaves())], [target], self.translator.device.xp)
-        return record(self.translator.model, batch)["cross"][0]
+        return record(self.translator.model, batch, self.translator.table)["cross"][0]
 
     def source(self, leaves: Sequence[Tree]) -> list[int]:
         return [*(self.ids[token_for(str(leaf.word), self.ids)] for leaf in leaves), END]
