@@ -19,6 +19,7 @@ IN_SOURCES = {
     "wrong cache": ("lanes_sum(total * fade) / 8", "lanes_sum(total * fade) / 7"),
     "wrong casts": ("store8(y + at, load8(x + at))", "store8(y + at, Eight{})"),
     "wrong wide norm": ("lanes_sum(sum) / WIDTH", "lanes_sum(sum) / min(WIDTH, 512)"),
+    "wrong updater": ("= 1 / scaling[LOSS_SCALE]", "= 1"),
     "wrong bias pass": ("x += shift;", ""),
 }
 

@@ -92,6 +92,13 @@ def test_the_kernels_do_without_what_failed_beneath_them(with_bugs, bug, sign, c
     assert sign in line
 
 
+def test_the_host_takes_over_from_a_wrong_updater(with_bugs, capsys):
+    with_bugs("wrong updater", here=True)
+    found = trajectory(new_stepper(open_device("cuda"), layers=1, precision="float16"))
+    assert distance(found, trajectory(cpu_stepper(layers=1))) < TOLERANCES["float16"]
+    assert capsys.readouterr().err.startswith("The host decides each update")
+
+
 def test_a_search_is_checked_too(with_bugs, monkeypatch, capsys):
     with_bugs("wrong cache", "uncompilable continuations", here=True)
     monkeypatch.setattr("minitransformer.training.gpu.stepper.check_ahead", lambda *_: set())
