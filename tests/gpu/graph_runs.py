@@ -9,6 +9,7 @@ import time
 from collections import Counter
 from contextlib import ExitStack, redirect_stderr
 from functools import lru_cache, partial
+from unittest.mock import patch
 
 import ml_dtypes  # noqa: F401
 import numpy as np
@@ -156,12 +157,9 @@ def hidden_value(device):
 def gate_that_opens(device):
     """Padding begins to matter only after the first probe."""
     gate = device.xp.zeros((), "float32")
-    passes.PROBE_EVERY, every = 4, passes.PROBE_EVERY
-    try:
-        own = {"relu": lambda x: RELU(x - gate * x.mean(axis=0))}
+    own = {"relu": lambda x: RELU(x - gate * x.mean(axis=0))}
+    with patch.object(passes, "SHORTEST_GAP", 4):
         return plain(device, own=lambda: own, between=lambda _, step: gate.fill(step > 4))
-    finally:
-        passes.PROBE_EVERY = every
 
 
 # Code that keeps its graphs.
@@ -239,11 +237,8 @@ def set_temperature_always(stepper, step):
 
 
 def always_changing(device):
-    replay.MOST_RESTARTS, most = 3, replay.MOST_RESTARTS
-    try:
+    with patch.object(replay, "MOST_RESTARTS", 3):
         return plain(device, model=Adapted, between=set_temperature_always)
-    finally:
-        replay.MOST_RESTARTS = most
 
 
 def run_short_of_memory(stepper, step):
@@ -266,6 +261,12 @@ def replaced_midway(device):
     return result
 
 
+def masked_with_infinity(device):
+    """An array of the user's that holds infinities must not stop the comparison."""
+    kept = device.xp.asarray([0, -np.inf], "float32")
+    return plain(device, steps=4, own=lambda: {"relu": lambda x: RELU(x + kept[0])})
+
+
 def resumed(device):
     options, batches = TINY | {"reference_ops": True}, varied_batches(7)
     whole, first, second = (new_stepper(device, **options) for _ in range(3))
@@ -279,25 +280,27 @@ def resumed(device):
 
 
 def products(device, capability=90, **options):
-    card().capability, actual = capability, card().capability
-    try:
-        with graphs(False):
-            stepper = new_stepper(device, reference_ops=True, **TINY | options)
+    with patch.object(card(), "capability", capability), graphs(False):
+        stepper = new_stepper(device, reference_ops=True, **TINY | options)
         dry_cupy.events.clear()
         trained(stepper, varied_batches(1))
-    finally:
-        card().capability = actual
     return {"events": Counter(dry_cupy.events), "scaled": stepper.updater.scaled}
 
 
 def with_bug(device, owner, name, replacement, **options):
     """A bug in our own handling of graphs, which the stand-in for the driver must expose."""
-    right = getattr(owner, name)
-    setattr(owner, name, replacement)
-    try:
+    with patch.object(owner, name, replacement):
         return plain(device, **options)
-    finally:
-        setattr(owner, name, right)
+
+
+def from_common_pool(memory, size):
+    return card().xp.get_default_memory_pool().malloc(size)
+
+
+class Forgetful(uploads.Sender):
+    def send(self, arrays, buffer):
+        super().send(arrays, buffer)
+        self.recent.clear()
 
 
 def free_unnoticed(stepper, step):
@@ -318,6 +321,7 @@ def scenarios():
         yield f"same: {name}", partial(plain, steps=7 if name == "cache" else 4, own=table)
     yield "same: own model", partial(plain, steps=6, model=Adapted, between=set_temperature)
     yield "same: replaced midway", replaced_midway
+    yield "same: infinity", masked_with_infinity
     yield "same: short of memory", partial(plain, steps=6, between=run_short_of_memory)
     for name, table in {
         "counter": counting_relu,
@@ -339,18 +343,11 @@ def scenarios():
     yield "products: float32", partial(products, precision="float32")
     yield "products: Turing", partial(products, capability=75)
     yield "bug: freed pool", partial(plain, between=free_unnoticed)
-    shared = lambda memory, size: card().xp.get_default_memory_pool().malloc(size)  # noqa: E731
     yield (
         "bug: shared pool",
-        partial(with_bug, owner=GraphMemory, name="allocate", replacement=shared, steps=2),
+        lambda d: with_bug(d, GraphMemory, "allocate", from_common_pool, steps=2),
     )
-    forgetful = type(
-        "Sender", (uploads.Sender,), {"recent": property(lambda _: [], lambda *_: None)}
-    )
-    yield (
-        "bug: pinned",
-        partial(with_bug, owner=replay, name="Sender", replacement=forgetful, steps=6),
-    )
+    yield "bug: pinned", lambda d: with_bug(d, replay, "Sender", Forgetful, steps=6)
 
 
 if __name__ == "__main__":

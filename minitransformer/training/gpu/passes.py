@@ -43,7 +43,8 @@ TOLERANCES = {
 # The probe's, for each weight on its own. Between shapes a ReLU may switch, which moves its matrix
 # by about 0.5%. Between two paddings of one shape, only the order of atomic sums can differ.
 BETWEEN_SHAPES, BETWEEN_PADDINGS = Tolerance(3e-2, 5e-5), Tolerance(2e-5, 1e-5)
-PROBE_EVERY = 1000  # steps: padding may begin to matter later, as when a gate opens
+# Padding may begin to matter later, as when a gate opens. The gap between probes grows, in steps.
+SHORTEST_GAP, LONGEST_GAP = 500, 10_000
 PROBE_PAIRS, PROBE_LENGTH = 6, 12
 UNKNOWN: Any = StepNumber()
 
@@ -105,12 +106,13 @@ class ReplayedPasses(Passes):
     ) -> None:
         super().__init__(model, settings)
         self.job = Job("The step", memory, [self.total, gradients], TOLERANCES[products.name])
-        self.steps = 0
+        self.steps = self.next_probe = 0
 
     def __call__(self, parts: Sequence[MicroBatch], tokens: int, overrides: Table) -> None:
         if self.job.use({type(self.model).__name__: self.model, **overrides}):
-            self.steps = 0
-        if not self.job.refused and self.steps % PROBE_EVERY == 0:
+            self.steps = self.next_probe = 0
+        if not self.job.refused and self.steps == self.next_probe:
+            self.next_probe += min(max(self.steps, SHORTEST_GAP), LONGEST_GAP)
             with computing_in(Precision()):
                 problem = self.probe(parts[0])
             if problem:

@@ -34,6 +34,15 @@ class Tolerance(NamedTuple):
         return bool(np.linalg.norm(found - expected) <= share * size)
 
 
+def difference(new: np.ndarray, old: np.ndarray) -> np.ndarray:
+    """In float32, and 0 where an infinity or a NaN has stayed as it was."""
+    with np.errstate(all="ignore"):
+        change = np.asarray(new.astype(np.float32, copy=False) - old.astype(np.float32, copy=False))
+    if not np.isfinite(change).all():
+        change[(new == old) | ((new != new) & (old != old))] = 0
+    return change
+
+
 class Work(NamedTuple):
     """One run of a job. All three functions do the same, and leave their results in place."""
 
@@ -170,12 +179,8 @@ class Job:
                 work()
         finally:
             for array, old in zip(arrays, before, strict=True):
-                new = to_host(array)
-                differs = (new != old) & ((new == new) | (old == old))  # a NaN that stays does not
-                with np.errstate(all="ignore"):
-                    change = new.astype(np.float32, copy=False) - old.astype(np.float32, copy=False)
-                changes.append(np.where(differs, change, 0))
-                if differs.any():
+                changes.append(difference(to_host(array), old))
+                if changes[-1].any():
                     array[...] = card().xp.asarray(old)
         return changes
 
