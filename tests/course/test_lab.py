@@ -15,7 +15,7 @@ from minitransformer.course import workspace
 from minitransformer.course.catalog import find
 from minitransformer.course.solutions import solution_source
 
-SHOWN = ".jp-MainAreaWidget:not(.lm-mod-hidden)"
+CURRENT_TAB = ".lm-DockPanel-tabBar .jp-mod-current"
 
 
 @contextmanager
@@ -46,8 +46,13 @@ def browser_on_lab(python, folder, private, environment):
         server.wait()
 
 
+def shown(page):
+    """A selector for the document in the current tab."""
+    return f"#{page.locator(CURRENT_TAB).get_attribute('data-id')}"
+
+
 def wait_for_tab(page, name):
-    page.locator(".lm-DockPanel-tabBar .jp-mod-current", has_text=name).wait_for()
+    page.locator(CURRENT_TAB, has_text=name).wait_for()
 
 
 def go_to_tab(page, name):
@@ -61,8 +66,8 @@ def wait_until_idle(page):
 
 def click_link(page, ending):
     """Cells are drawn only when they come into view, so this scrolls down from the top."""
-    link = page.locator(f'{SHOWN} a[href*="{ending}"]:visible').first
-    scroller = page.locator(f"{SHOWN} .jp-WindowedPanel-outer")
+    link = page.locator(f'{shown(page)} a[href*="{ending}"]:visible').first
+    scroller = page.locator(f"{shown(page)} .jp-WindowedPanel-outer")
     scroller.evaluate("panel => panel.scrollTop = 0")
     for _ in range(200):
         if link.count():
@@ -76,7 +81,9 @@ def answer(page, entry):
     """Follow the exercise's link, type a right answer, save it, and go back to the chapter."""
     click_link(page, f"exercises/{entry.file}")
     wait_for_tab(page, f"{entry.name}.py")
-    page.locator(f"{SHOWN} .jp-FileEditor .cm-content", has_text=f"Exercise {entry.id}").click()
+    page.locator(
+        f"{shown(page)} .jp-FileEditor .cm-content", has_text=f"Exercise {entry.id}"
+    ).click()
     page.keyboard.press("ControlOrMeta+a")
     page.keyboard.insert_text(solution_source(entry.load()))
     with page.expect_response(lambda r: r.request.method == "PUT" and entry.file in r.url):
@@ -96,7 +103,7 @@ def run_all_and_save(page, path):
     menu(page, "Run", "runmenu:run-all")
     page.locator(".jp-StatusBar-TextItem", has_text="| Busy").wait_for()
     page.wait_for_function(
-        f"""() => ![...document.querySelectorAll('{SHOWN} .jp-InputPrompt')]
+        f"""() => ![...document.querySelectorAll('{shown(page)} .jp-InputPrompt')]
             .some(prompt => prompt.textContent.includes('*'))""",
         polling=500,
     )
@@ -121,4 +128,5 @@ def test_a_learner_does_an_exercise_in_the_browser(tmp_path):
         assert "0.1 row_shares: passed" in printed
         assert 'More help: course.hint("0.2")' in printed
         click_link(page, "docs/glossary.md")
-        page.locator(f"{SHOWN} .jp-MarkdownViewer h1", has_text="Glossary").wait_for()
+        wait_for_tab(page, "glossary.md")
+        page.locator(f"{shown(page)} .jp-MarkdownViewer h1", has_text="Glossary").wait_for()
