@@ -41,6 +41,7 @@ from minitransformer.randomness import Key, Purpose
 from minitransformer.runs.settings import Settings
 from minitransformer.training.gpu.passes import MicroBatch, Passes, ReplayedPasses
 from minitransformer.training.gpu.replay import Job, Tolerance, Work
+from minitransformer.training.planning.memory import activations_per_token
 from minitransformer.training.step import Stepper
 
 ACTIVATION_SHARE = 0.5  # of the memory that the weights leave; the rest is slack for the pool
@@ -124,11 +125,8 @@ class GpuStepper(Stepper):
         s = self.settings
         if s.micro_tokens:
             return s.micro_tokens
-        # The numbers that backward keeps for a source and a target token.
-        numbers = s.layers * (24 * max(s.d_model, s.heads * s.key_width) + 2 * s.d_ff)
-        numbers += s.vocab_size
         as_written = not {"multi_head_attention", "output_loss"} <= self.table.keys() - self.failed
-        per_token = numbers * self.precision.between.itemsize * (6 if as_written else 1)
+        per_token = activations_per_token(s) * self.precision.between.itemsize * (6 if as_written else 1)
         room = ACTIVATION_SHARE * (card().memory - 5 * self.optimizer.weights.nbytes)
         return max(s.max_length, min(s.batch_tokens, int(room / per_token)))
 
