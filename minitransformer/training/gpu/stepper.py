@@ -45,10 +45,8 @@ from minitransformer.training.planning.memory import activations_per_token
 from minitransformer.training.step import Stepper
 
 ACTIVATION_SHARE = 0.5  # of the memory that the weights leave; the rest is slack for the pool
-# Their pieces are handed no activation during a step.
-OUTSIDE_THE_MODEL = tuple(
-    f"minitransformer.{part}" for part in ("optim", "data", "search", "inference", "training")
-)
+# These are handed no activation during a step.
+OUTSIDE_THE_MODEL = pieces.SEARCH | pieces.TRAINER | {"build"}
 # In a graph the step number and the rate are float32, where a launch has Python's doubles.
 UPDATE_TOLERANCE = Tolerance(1e-2, 1e-3)
 
@@ -68,7 +66,7 @@ def all_kernels(table: Table) -> bool:
 
 
 def in_model(piece: str) -> bool:
-    return piece not in REFERENCES or not REFERENCES[piece].__module__.startswith(OUTSIDE_THE_MODEL)
+    return piece not in OUTSIDE_THE_MODEL
 
 
 def graphs_wanted() -> bool:
@@ -126,7 +124,8 @@ class GpuStepper(Stepper):
         if s.micro_tokens:
             return s.micro_tokens
         as_written = not {"multi_head_attention", "output_loss"} <= self.table.keys() - self.failed
-        per_token = activations_per_token(s) * self.precision.between.itemsize * (6 if as_written else 1)
+        per_token = activations_per_token(s) * self.precision.between.itemsize
+        per_token *= 6 if as_written else 1
         room = ACTIVATION_SHARE * (card().memory - 5 * self.optimizer.weights.nbytes)
         return max(s.max_length, min(s.batch_tokens, int(room / per_token)))
 
