@@ -11,11 +11,11 @@ Array: TypeAlias = Any
 
 
 def array_module(array: Array) -> ModuleType:
-    """The module whose functions work on this array."""
+    """NumPy or CuPy: the module whose functions work on this array."""
     cupy = sys.modules.get("cupy")  # no array can be CuPy's unless someone has imported it
     return cupy if cupy is not None and isinstance(array, cupy.ndarray) else np
 
 
 def to_host(array: Array) -> np.ndarray:
-    """The array as NumPy's. From a GPU this is a copy, and waits for the GPU to finish."""
+    """The array as a NumPy array. From a GPU this is a copy, and waits for the GPU to finish."""
     return np.asarray(array) if array_module(array) is np else array.get()

@@ -6,7 +6,7 @@ from minitransformer.pieces import piece
 
 @piece
 def learning_rate(step: int, d_model: int, warmup: int) -> float:
-    """Equation 3: a linear rise for warmup steps, then a fall with the inverse root of the step.
+    """Equation 3: a linear rise for warmup steps, then a fall as 1 / sqrt(step).
 
     Steps count from 1. With no warm-up the fall begins at once.
     """
@@ -28,7 +28,7 @@ def adam_update(
 ) -> None:
     """One step of Adam (Kingma and Ba, 2015). It changes weights, mean and square in place.
 
-    Each weight moves by about rate, in the direction that its recent gradients agree on.
+    mean and square are the moving averages of the gradient and of its square.
     """
     mean += (1 - beta1) * (gradient - mean)
     square += (1 - beta2) * (gradient * gradient - square)

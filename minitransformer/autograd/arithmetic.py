@@ -16,29 +16,35 @@ def unbroadcast(gradient: Array, shape: tuple[int, ...]) -> Array:
 
 @piece
 def add(a: Array, b: Array) -> tuple[Array, Backward]:
-    a_shape, b_shape = a.shape, b.shape  # keep the shapes alone, so that the arrays can go
+    """The sum, element by element, with broadcasting."""
+    a_shape, b_shape = a.shape, b.shape  # keep only the shapes, so the arrays can be freed
     return a + b, lambda dy: (unbroadcast(dy, a_shape), unbroadcast(dy, b_shape))
 
 
 @piece
 def subtract(a: Array, b: Array) -> tuple[Array, Backward]:
+    """The difference, element by element, with broadcasting."""
     a_shape, b_shape = a.shape, b.shape
     return a - b, lambda dy: (unbroadcast(dy, a_shape), unbroadcast(-dy, b_shape))
 
 
 @piece
 def multiply(a: Array, b: Array) -> tuple[Array, Backward]:
+    """The product, element by element, with broadcasting."""
     return a * b, lambda dy: (unbroadcast(dy * b, a.shape), unbroadcast(dy * a, b.shape))
 
 
 @piece
 def divide(a: Array, b: Array) -> tuple[Array, Backward]:
+    """The quotient, element by element, with broadcasting."""
     y = a / b
     return y, lambda dy: (unbroadcast(dy / b, a.shape), unbroadcast(-dy * y / b, b.shape))
 
 
 @piece
 def power(x: Array, *, exponent: float) -> tuple[Array, Backward]:
+    """Each element raised to a constant exponent."""
+
     def backward(dy: Array) -> tuple[Array]:
         # x ** 0 is constant, even at 0, where the general rule would give 0 / 0.
         return (dy * exponent * x ** (exponent - 1) if exponent else dy * 0,)

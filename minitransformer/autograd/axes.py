@@ -1,4 +1,4 @@
-"""The rules that sum, rearrange or select values. Each backward puts them back in place."""
+"""The rules that sum, rearrange or select values. Each backward undoes the move."""
 
 from typing import Any, TypeAlias
 
@@ -11,6 +11,7 @@ Axis: TypeAlias = int | tuple[int, ...] | None
 
 @piece
 def reduce_sum(x: Array, *, axis: Axis = None, keepdims: bool = False) -> tuple[Array, Backward]:
+    """The sum along some axes, or over all elements."""
     xp, shape = array_module(x), x.shape
 
     def backward(dy: Array) -> tuple[Array]:
@@ -33,12 +34,14 @@ def reduce_max(x: Array, *, axis: Axis = None, keepdims: bool = False) -> tuple[
 
 @piece
 def reshape(x: Array, *, shape: tuple[int, ...]) -> tuple[Array, Backward]:
+    """The same elements in another shape."""
     original = x.shape
     return x.reshape(shape), lambda dy: (dy.reshape(original),)
 
 
 @piece
 def transpose(x: Array, *, axes: tuple[int, ...]) -> tuple[Array, Backward]:
+    """The same elements with the axes in another order."""
     inverse = sorted(range(x.ndim), key=lambda place: axes[place] % len(axes))
     return x.transpose(axes), lambda dy: (dy.transpose(inverse),)
 

@@ -1,4 +1,4 @@
-"""Hold a backward function to the definition of a derivative."""
+"""Gradient checking: compare a backward function with finite differences."""
 
 from collections.abc import Callable
 

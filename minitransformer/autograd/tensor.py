@@ -1,4 +1,4 @@
-"""Tensor: an array that remembers how it was computed."""
+"""Tensor: an array that records how it was computed."""
 
 import functools
 from collections.abc import Callable, Iterator
@@ -44,7 +44,11 @@ def apply(rule: Rule, *inputs: "Tensor", **constants: Any) -> "Tensor":
 
 
 def op(rule: Rule) -> Callable[..., "Tensor"]:
-    """Turn a rule on arrays into a differentiable function of tensors."""
+    """Turn a rule on arrays into a differentiable function of tensors. Use it as a decorator.
+
+    The rule returns (output, backward), and backward(dy) a tuple with the gradient of each
+    positional argument. Keyword arguments are constants.
+    """
 
     @functools.wraps(rule)
     def on_tensors(*inputs: Tensor, **constants: Any) -> Tensor:
@@ -102,7 +106,7 @@ class Tensor:
         self._node().grad = gradient
 
     def backward(self, gradient: Array | None = None) -> None:
-        """Add this tensor's gradient by each leaf to that leaf's `grad`, freeing the graph."""
+        """Backpropagate: add each leaf's gradient to its `grad`, and free the graph."""
         xp = array_module(self.data)
         if gradient is None:
             if self.data.size != 1:
@@ -200,7 +204,7 @@ class Tensor:
         return self.data >= self._like(other).data
 
     def __eq__(self, other: Any) -> Any:
-        """Element by element with a number or an array. Two tensors are equal only if one."""
+        """Element by element with a number or an array. A tensor equals no other tensor."""
         comparable = isinstance(other, int | float) or hasattr(other, "flags")
         return self.data == other if comparable else self is other
 

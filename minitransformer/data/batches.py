@@ -11,7 +11,7 @@ from minitransformer.randomness import Key, Purpose, generator
 
 @piece
 def token_batches(lengths: np.ndarray, budget: int) -> list[np.ndarray]:
-    """Group sentences of like length, so that no group padded to its longest exceeds the budget.
+    """Group sentences of similar length, so that no group padded to its longest exceeds the budget.
 
     lengths: (B,) -> each group's indices, shortest first. A sentence over budget goes alone.
     """
@@ -45,7 +45,7 @@ class Pairs:
         return len(self) * max(map(len, self.sources + self.targets), default=0)
 
     def split(self, parts: int) -> list["Pairs"]:
-        """Parts of nearly equal size, by taking turns. Some are empty if the pairs are few."""
+        """Parts of nearly equal size, filled in turn. Some are empty if the pairs are few."""
         return [Pairs(self.sources[i::parts], self.targets[i::parts]) for i in range(parts)]
 
     deal = split  # its released name
@@ -61,7 +61,7 @@ class Batches:
         self.per_epoch = len(self.groups)  # the same each time, since the lengths are
 
     def _shuffle(self, epoch: int) -> None:
-        """Mix the whole corpus: both who shares a batch, and the order of the batches."""
+        """Shuffle both which pairs share a batch and the order of the batches."""
         rng = generator(Key(self.seed, Purpose.BATCHES, epoch))
         mixed = rng.permutation(len(self.lengths))
         groups = token_batches(self.lengths[mixed], self.budget)

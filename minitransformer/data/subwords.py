@@ -1,6 +1,6 @@
-"""Subword dropout: now and then, spell a token with the two subwords that it was merged from.
+"""Subword dropout: at random, replace a token by the two subwords that it was merged from.
 
-It shows the model many spellings of the same text, which helps when text is scarce. The idea is
+It shows the model many segmentations of the same text, which helps when text is scarce. The idea is
 BPE-dropout's (Provilkov et al., 2020), but it works on stored ids and follows from a key.
 """
 
@@ -12,7 +12,7 @@ from minitransformer.data.tokenizer import Tokenizer
 
 
 def merge_parents(tokenizer: Tokenizer) -> np.ndarray:
-    """(V, 2): the two earliest-learned subwords that spell each one, or -1 where none do."""
+    """(V, 2): the two earliest-learned subwords that make up each one, or -1 where none do."""
     spellings = tokenizer.pieces(range(tokenizer.size))
     ids = {subword: token for token, subword in enumerate(spellings)}
 

@@ -19,6 +19,8 @@ NO_DEVICE = 100  # the driver's CUDA_ERROR_NO_DEVICE
 
 @dataclass(frozen=True)
 class Device:
+    """A device: its array module and its kernels."""
+
     name: str  # "cpu" or "cuda"
     description: str
     xp: ModuleType
@@ -38,6 +40,7 @@ class NoGpu(UserError):
 
 
 def open_device(name: str = "auto") -> Device:
+    """`cpu`, `cuda`, or `auto`: the GPU if one works, and otherwise the CPU."""
     if name not in ("auto", "cpu", "cuda"):
         raise UserError(f"Unknown device {name!r}: choose auto, cpu or cuda.")
     return CPU if name == "cpu" else open_gpu() if name == "cuda" else best_device()

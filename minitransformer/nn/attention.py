@@ -29,7 +29,10 @@ def attention_weights(q: Tensor, k: Tensor, allowed: Array) -> Tensor:
 
 @piece
 def scaled_dot_product_attention(q: Tensor, k: Tensor, v: Tensor, allowed: Array) -> Tensor:
-    """Equation 1. v: (..., S, d_v) -> (..., T, d_v)"""
+    """Equation 1. `allowed` holds booleans that broadcast to (..., T, S).
+
+    q: (..., T, d_k), k: (..., S, d_k), v: (..., S, d_v) -> (..., T, d_v)
+    """
     return attention_weights(q, k, allowed) @ v
 
 

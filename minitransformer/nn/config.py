@@ -18,8 +18,8 @@ class ModelConfig:
     positions: Literal["sinusoidal", "learned"] = "sinusoidal"
     norm: Literal["post", "pre"] = "post"
     max_length: int = 256  # tokens in a sentence, counting the end token
-    branch_gain: float = 1.0  # scales the first weights of each sub-layer's last projection
-    mixed_signs: bool = False  # start half of the decoder's last gains at -1
+    branch_gain: float = 1.0  # scales the initial weights of each sub-layer's last projection
+    mixed_signs: bool = False  # start half the gains of the decoder's last norm at -1
     # By keyword only, so that it moves no positional argument of a subclass.
     decoder_layers: int = field(default=0, kw_only=True)  # 0 means as many as `layers`
 

@@ -32,7 +32,7 @@ def sinusoids(length: int, width: int) -> np.ndarray:
 def embed(
     table: Tensor, places: Tensor, *, ids: Array, positions: Array, rate: float, key: Key | None
 ) -> Tensor:
-    """Dropout(token's row * sqrt(D) + position's row). START's own row is zero.
+    """Dropout(token embedding * sqrt(D) + positional encoding). START's embedding is zero.
 
     table: (V, D), places: (max_length, D), ids and positions: (N,) -> (N, D)
     """

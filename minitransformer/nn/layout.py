@@ -21,7 +21,7 @@ class Layout:
 
     lengths: Array  # (B,)
     starts: Array  # (B,) each sentence's first row
-    positions: Array  # (N,) each row's place in its sentence
+    positions: Array  # (N,) each row's position in its sentence
     cells: Array  # (N,) each row's cell in the flattened grid
     rows: Array  # (B, T) each cell's row; padding repeats the sentence's last
     real: Array  # (B, T) False for padding
@@ -43,7 +43,7 @@ class Layout:
 
 @piece
 def pack_layout(lengths: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The fields of a Layout, in order."""
+    """lengths: (B,) -> the six fields of a Layout, in order."""
     starts = np.cumsum(lengths) - lengths
     places = np.arange(lengths.max())
     real = places < lengths[:, None]
@@ -61,6 +61,7 @@ class Tokens:
 
     @staticmethod
     def of(sentences: list[list[int]], xp: ModuleType = np) -> "Tokens":
+        """From lists of ids, with the arrays on xp."""
         ids = np.concatenate(sentences).astype(np.int32)
         return Tokens(xp.asarray(ids), Layout.of([len(sentence) for sentence in sentences], xp))
 
@@ -78,7 +79,7 @@ def shift_right(labels: np.ndarray, starts: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Batch:
-    """Sentence pairs as the model learns from them."""
+    """Sentence pairs for teacher forcing."""
 
     source: Tokens
     prefix: Tokens  # what the decoder reads

@@ -85,7 +85,7 @@ class Transformer(Module):
         self.embedding = Embedding(config, rng)  # for the source, the target and the output
         self.encoder = [EncoderLayer(config, rng) for _ in range(config.layers)]
         self.decoder = [DecoderLayer(config, rng) for _ in range(config.decoder_depth)]
-        # A pre-norm stack ends on a bare sum, which needs one more normalization.
+        # A pre-norm stack ends on a residual sum, which needs one more normalization.
         self.encoder_norm = LayerNorm(config.d_model) if config.norm == "pre" else None
         self.decoder_norm = LayerNorm(config.d_model) if config.norm == "pre" else None
         if config.mixed_signs:

@@ -11,7 +11,7 @@ from minitransformer.backend import Array, array_module
 
 
 def concatenate(tensors: Sequence[Operand], axis: int = 0) -> Tensor:
-    """Join tensors along an axis that they have."""
+    """Join tensors along an existing axis."""
 
     @op
     def concatenate(*arrays: Array) -> tuple[Array, Backward]:

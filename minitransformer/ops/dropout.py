@@ -22,7 +22,7 @@ def keep_mask(like: Array, rate: float, key: Key) -> Array:
 @op
 @piece
 def dropout(x: Array, *, rate: float, key: Key | None) -> tuple[Array, Backward]:
-    """Zero a random share of x, and scale up the rest to keep the mean (section 5.4).
+    """Zero a random fraction of x, and scale up the rest to keep the mean (section 5.4).
 
     Without a key, as in evaluation, x passes unchanged.
     """

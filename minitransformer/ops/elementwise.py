@@ -1,4 +1,4 @@
-"""Functions of one number at a time: each backward is dy times the local slope."""
+"""Element-wise functions: each backward is dy times the derivative."""
 
 import math
 

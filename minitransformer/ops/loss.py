@@ -1,4 +1,4 @@
-"""How far the predicted distributions are from the right tokens."""
+"""The cross-entropy loss, with label smoothing."""
 
 from minitransformer.autograd import Backward, Tensor, op
 from minitransformer.backend import Array, array_module
@@ -10,7 +10,7 @@ from minitransformer.pieces import piece
 def smoothed_targets(like: Array, labels: Array, smoothing: float) -> Array:
     """Most of the probability on the right token, and the rest spread over all (section 5.4).
 
-    like: (N, V), which lends its shape and dtype; labels: (N,) -> (N, V), each row summing to 1
+    like: (N, V), for its shape and dtype; labels: (N,) -> (N, V), each row summing to 1
     """
     xp, (tokens, vocabulary) = array_module(like), like.shape
     targets = xp.full_like(like, smoothing / vocabulary)

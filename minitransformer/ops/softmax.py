@@ -5,7 +5,7 @@ from minitransformer.backend import Array, array_module
 from minitransformer.ops.shapes import along_any_axis
 from minitransformer.pieces import piece
 
-# Its exponential is exactly 0. Unlike minus infinity, it leaves a row of nothing else finite.
+# Its exponential is exactly 0. Unlike minus infinity, it keeps a fully masked row finite.
 FORBIDDEN = -1e30
 
 
@@ -13,7 +13,7 @@ FORBIDDEN = -1e30
 @op
 @piece
 def softmax(x: Array) -> tuple[Array, Backward]:
-    """exp(x) / sum(exp(x)). x: (..., K) -> (..., K)"""
+    """exp(x) / sum(exp(x)) along one axis. x: (..., K) -> (..., K)"""
     # Shifting a row changes nothing, and with its maximum at 0 no exponential overflows.
     exponentials = array_module(x).exp(x - x.max(axis=-1, keepdims=True))
     y = exponentials / exponentials.sum(axis=-1, keepdims=True)

@@ -1,4 +1,4 @@
-"""Beam search with a length penalty (section 6.1). Each sentence is searched on its own terms."""
+"""Beam search with a length penalty (section 6.1). Each sentence is searched independently."""
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from minitransformer.search.greedy import banned_tokens
 
 @piece
 def length_penalty(length: Array, alpha: float) -> Array:
-    """What to divide a log-probability by, lest short outputs always win (Wu et al., 2016).
+    """What to divide a log-probability by, or short outputs would always win (Wu et al., 2016).
 
     The length counts the end token.
     """

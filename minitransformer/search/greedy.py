@@ -10,7 +10,7 @@ from minitransformer.search.cache import Decoder
 
 
 def banned_tokens(length: int) -> list[int]:
-    """What the token at this length may not be. Ending at once is often likely, but useless."""
+    """The tokens not allowed at this length. An empty output is often likely, but useless."""
     return [UNKNOWN, END] if length == 1 else [UNKNOWN]
 
 

@@ -15,6 +15,8 @@ from minitransformer.search.bleu_tokenizers import DEFAULT, bleu_tokenizer, lack
 
 @dataclass(frozen=True)
 class Scores:
+    """BLEU and chrF on one test set, each with sacreBLEU's signature."""
+
     bleu: float
     chrf: float
     bleu_signature: str
