@@ -4,8 +4,8 @@
 
 All have the same weights in float32 and the same cores, and are timed from text to text with the
 model loaded. Each peer first tries several batch sizes, with the cores given to one batch or to a
-batch each, on validation sentences, and keeps its fastest. minitransformer runs as it comes.
-Each lives in processes of its own, idle while another is timed. Needs the `oracles` extra.
+batch each, on validation sentences, and keeps its fastest. minitransformer uses its defaults.
+Each runs in its own processes, idle while another is timed. Needs the `oracles` extra.
 """
 
 import argparse
@@ -91,7 +91,7 @@ def convert(folder: str, out: str) -> None:
 
     class Converter(TransformersConverter):
         def load_model(self, *args, **kwargs):
-            # Only <pad> has a bias, and CTranslate2 drops <pad>: spare it the adding of zeros.
+            # Only <pad> has a bias, and CTranslate2 drops <pad>: skip adding zeros.
             model = super().load_model(*args, **kwargs)
             model.final_logits_bias.zero_()
             return model
@@ -174,7 +174,7 @@ def all_setups(model: str | None, cores: int, stack: ExitStack) -> dict[str, lis
 
     scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
     marian, converted = str(export(model, out=scratch / "marian")), str(scratch / "ctranslate2")
-    torches = [worker({}) for _ in range(cores)]  # processes, since generate holds Python's lock
+    torches = [worker({}) for _ in range(cores)]  # processes, since generate holds the GIL
     torches[0].submit(convert, marian, converted).result()
     engines = {"default products": [worker({})]}
     if HAS_MKL:
@@ -229,7 +229,7 @@ def main() -> None:
     corpus, cores = open_corpus("multi30k", "en-de"), core_count()
     pairs = list(corpus.pairs("test"))[: arguments.sentences]
     lines, references = map(list, zip(*pairs, strict=True))
-    # Neighbours in length, like those that share a batch when a whole test set is sorted.
+    # Similar in length, like those that share a batch when a whole test set is sorted.
     validation = sorted((source for source, _ in corpus.pairs("val")), key=len)
     count = min(TUNING_SENTENCES, len(lines))
     tuning = validation[(len(validation) - count) // 2 :][:count]

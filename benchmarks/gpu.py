@@ -3,7 +3,7 @@
     python benchmarks/gpu.py [tiny] [base] [big] [--no-tests] [--no-compile] [--minutes 8]
 
 Needs CuPy, ml_dtypes, pytest and a CUDA build of PyTorch; no corpus, network or installed package.
-Each contender has a process of its own. What does not fit in the time allowed is reported as such.
+Each system runs in its own process. What does not fit in the time allowed is reported as such.
 """
 
 import argparse

@@ -19,11 +19,11 @@ from minitransformer.runs.presets import BASE
 from minitransformer.runs.settings import Settings
 
 HISTOGRAM = Path(__file__).with_suffix(".json")
-PAIRS = 400_000  # enough that a batch's lengths are about as alike as in the whole corpus
+PAIRS = 400_000  # enough that a batch's lengths are about as similar as in the whole corpus
 
 
 def wmt_batches(settings: Settings, count: int) -> list[Pairs]:
-    """Cut by the trainer's own batching. Ids follow Zipf's law, as words do."""
+    """Made by the trainer's batching. Ids follow Zipf's law, as words do."""
     histogram = json.loads(HISTOGRAM.read_text(encoding="utf-8"))["pairs"]
     cells = np.array(
         [(int(m), int(n), pairs) for m, row in histogram.items() for n, pairs in row.items()]

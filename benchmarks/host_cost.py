@@ -2,12 +2,12 @@
 
     python benchmarks/host_cost.py PRESET [--json]
 
-Needs Linux and the cuda13 extra. The real CuPy runs over the tests' stand-in for the driver, as on
+Needs Linux and the cuda13 extra. The real CuPy runs over the tests' mock of the driver, as on
 an H100, and nothing is computed. The batches have the sentence lengths of WMT.
 
 driver_calls  launches, graph launches, copies, fills, events and waits of a step: the mean, rounded
               up, once its shape has a graph. Questions such as "which device?" are not counted.
-host_ms       the step's CPU time, the median. The stand-in is Python, and a real driver differs.
+host_ms       the step's CPU time, the median. The mock is Python, and a real driver differs.
 padding       the share of the model's rows that are padding, over some hundreds of batches
 traffic_gb    the arrays that a step hands to kernels, fills and copies; products are left out
 """
@@ -141,4 +141,4 @@ def main() -> None:
 if __name__ == "__main__":
     main()
     sys.stdout.flush()
-    os._exit(0)  # CuPy's destructors would call stand-ins that are already gone
+    os._exit(0)  # CuPy's destructors would call mocks that are already gone

@@ -55,7 +55,7 @@ def command(config: RunConfig) -> str:
 
 
 def example_lines(pairs: list[Pair]) -> list[int]:
-    """By RULE, which looks at the sources alone, so that no translation is picked for its merit."""
+    """By RULE, which looks at the sources alone, so no translation is picked for its quality."""
     parts = np.array_split(np.arange(len(pairs)), EXAMPLES)
     short = ([int(i) for i in part if len(pairs[i][0].split()) in EXAMPLE_WORDS] for part in parts)
     return [lines[0] for lines in short if lines]

@@ -2,7 +2,7 @@
 
     python benchmarks/training.py [small] [tiny] [base] [--no-compile] [--scaling]
 
-Each contender lives in its own process, and they take turns. A figure is the median over the
+Each system runs in its own process, and they take turns. A figure is the median over the
 rounds of real target tokens a second. Needs the `oracles` extra, and Linux or macOS.
 """
 
@@ -31,7 +31,7 @@ from minitransformer.runs.settings import Settings
 from minitransformer.training.steppers import choose_stepper
 
 RATE = 1e-4
-# A whole step of `base` takes over a minute, and is this one's work over again.
+# A whole step of `base` takes over a minute, and only repeats this work.
 BATCH_TOKENS = {"small": 1024, "tiny": 8192, "base": 2048}
 STEPS_A_ROUND = {"small": 20, "tiny": 1, "base": 1}
 # PyTorch accumulates too, since it is slower on all of a large batch at once.
@@ -118,7 +118,7 @@ def flops(s: Settings, pairs: Pairs) -> float:
 
 def compare(preset: str, contenders: list[str], count: int, peak_rate: float) -> None:
     settings, steps = PRESETS[preset], STEPS_A_ROUND[preset]
-    # Multi30k has too few words for 37,000 pieces, so `base` has rows that no token uses.
+    # Multi30k has too few words for 37,000 subwords, so `base` has rows that no token uses.
     pieces = min(settings.vocab_size, 10_000)
     data = prepare(open_corpus("multi30k"), vocab_size=pieces, max_length=settings.max_length)
     batches = Batches(data.source, data.target, BATCH_TOKENS[preset], seed=0)

@@ -1,4 +1,4 @@
-"""The same Transformer in PyTorch, written as someone who wants it fast would write it.
+"""The same Transformer in PyTorch, written for speed.
 
 Queries, keys and values come from one product, attention is the fused kernel, the output
 projection sees real tokens only, and Adam is the fused one.

@@ -32,7 +32,7 @@ def adam_update(
     """
     mean += (1 - beta1) * (gradient - mean)
     square += (1 - beta2) * (gradient * gradient - square)
-    # Both averages began at zero, so the early ones are too small by a known factor.
+    # Bias correction: both averages began at zero, so early on they are too small.
     mean_hat = mean / (1 - beta1**step)
     square_hat = square / (1 - beta2**step)
     weights -= rate * mean_hat / (array_module(weights).sqrt(square_hat) + eps)

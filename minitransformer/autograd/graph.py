@@ -16,12 +16,12 @@ Backward: TypeAlias = Callable[[Array], tuple[Array, ...]]
 
 
 class GradientError(Exception):
-    """A gradient is wrong, or was asked of a graph that cannot give it."""
+    """A gradient is wrong, or the graph cannot compute it."""
 
 
 @dataclass(eq=False, slots=True)
 class Node:
-    """One value's place in the graph. A leaf, such as a weight, has no parents."""
+    """One value in the computation graph. A leaf, such as a weight, has no parents."""
 
     name: str
     shape: tuple[int, ...]
@@ -33,7 +33,7 @@ class Node:
     def receive(self, gradient: Array) -> None:
         """Add to this node's gradient: a value used twice affects the loss along both paths."""
         if self.parents:
-            # Not in place, for a backward function may hand one array to several parents.
+            # Not in place, because a backward function may give one array to several parents.
             self.grad = gradient if self.grad is None else self.grad + gradient
         elif self.grad is None:
             self.grad = gradient.copy()
@@ -80,7 +80,7 @@ class Node:
 def topological_order(root: Node) -> list[Node]:
     """Every node that root depends on, once, each after all its parents.
 
-    A depth-first walk with a stack of its own: Python's would overflow on a deep graph.
+    A depth-first search with an explicit stack: recursion would overflow on a deep graph.
     """
     order: list[Node] = []
     seen: set[Node] = set()

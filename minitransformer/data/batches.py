@@ -52,7 +52,7 @@ class Pairs:
 
 
 class Batches:
-    """The batch of any step, found directly: a resumed run replays nothing."""
+    """The batch of any step, computed from the seed, so a resumed run can start anywhere."""
 
     def __init__(self, source: Sentences, target: Sentences, budget: int, seed: int) -> None:
         self.source, self.target, self.budget, self.seed = source, target, budget, seed

@@ -1,4 +1,4 @@
-"""The paper's experiments in small. `run` makes the measurements, and `recorded` gives ours.
+"""The paper's experiments, scaled down. `run` makes the measurements, and `recorded` gives ours.
 
 Each experiment is a module or package here with:
     DATA             the default corpus of each size that it has, or None if it reads none

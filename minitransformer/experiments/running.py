@@ -28,7 +28,7 @@ def run(
     device: str = "auto",
     encoding: str = DEFAULT_ENCODING,
 ) -> Results:
-    """`minitransformer experiment NAME`. Called again, it goes on where it stopped.
+    """`minitransformer experiment NAME`. Called again, it resumes.
 
     With `only`, it makes just the measurements whose names contain one of these.
     """
@@ -64,7 +64,7 @@ def run(
 
 
 def claim(folder: Path, purpose: dict[str, str | None]) -> None:
-    """Make sure that two studies' measurements never meet in one table."""
+    """Refuse a folder that belongs to another study."""
     if (folder / "measured").exists() or any(folder.glob("runs/*")):
         if not (folder / STUDY).exists():
             raise UserError(f"{folder} is not an experiment's folder. Choose another --out.")

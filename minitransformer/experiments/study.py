@@ -60,7 +60,7 @@ class Study:
         return "phrasebook-1" if self.data == "phrasebook" else self.data
 
     def measure(self, key: str, recipe: Mapping[str, Any], make: Callable[[], Row]) -> Row | None:
-        """make(), unless the folder has its result already. None if --only leaves it for later.
+        """make(), unless the folder has its result already. None if --only skips it.
 
         The key is a file's name. The recipe is what the result depends on, as JSON can hold it.
         """

@@ -1,6 +1,6 @@
-"""Which pieces each fusion boundary calls when it runs as written, directly or not.
+"""The pieces that each fusable piece calls, directly or indirectly.
 
-A kernel that fuses a boundary covers these, and steps aside if a learner supplies one of them.
+A fused kernel does their work too: it "covers" them, and is not used if a user replaces one.
 """
 
 LINEAR = frozenset({"matmul", "add", "unbroadcast"})
@@ -16,7 +16,7 @@ ATTENTION = frozenset(
     | {"matmul", "divide", "unbroadcast"}
 )
 MULTI_HEAD_ATTENTION = ATTENTION | LINEAR | {"attention", "linear"}
-# A tuned decoder hands the layers nothing but positions, so it needs the library's wiring too.
+# A tuned decoder gives the layers only positions, so it needs the library's wiring too.
 WIRING = frozenset({"decode", "decoder_layer", "multi_head_attention", "pack_layout"})
 CACHED_ATTENTION = MULTI_HEAD_ATTENTION | WIRING | {"extend_cache", "reorder_cache"}
 BEST_CONTINUATIONS = frozenset({"log_softmax"})

@@ -1,4 +1,4 @@
-"""The layers that treat each token on its own."""
+"""The position-wise layers: each treats every token independently."""
 
 import math
 from collections.abc import Callable
@@ -40,7 +40,7 @@ class Linear(Module):
     """x W + b, with W of shape (d_in, d_out). `gain` scales the initial weights."""
 
     def __init__(self, d_in: int, d_out: int, rng: np.random.Generator, gain: float = 1.0) -> None:
-        # Glorot's range keeps the variance of activations and of gradients about level.
+        # Glorot initialization keeps the variance of activations and gradients about constant.
         limit = gain * math.sqrt(6 / (d_in + d_out))
         self.weight = parameter(rng.uniform(-limit, limit, (d_in, d_out)))
         self.bias = parameter(np.zeros(d_out))

@@ -30,12 +30,12 @@ class Layout:
 
     @staticmethod
     def at(positions: Array) -> "Layout":
-        """Only the positions, for a tuned decoder, which does attention's bookkeeping itself."""
+        """Only the positions, for a tuned decoder, which tracks attention's keys itself."""
         return Layout(None, None, positions, None, None, None)
 
     @staticmethod
     def of(lengths: np.ndarray | list[int], xp: ModuleType = np) -> "Layout":
-        """The layout of sentences of these lengths, worked out on the host and kept on xp."""
+        """The layout of sentences of these lengths, computed on the host and kept on xp."""
         *arrays, real = pack_layout(np.asarray(lengths))
         lengths, starts, positions, cells, rows = (xp.asarray(a, np.int32) for a in arrays)
         return Layout(lengths, starts, positions, cells, rows, xp.asarray(real))

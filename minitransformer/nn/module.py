@@ -21,7 +21,7 @@ class Parameter(Tensor):
 
 
 def parameter(values: np.ndarray) -> Tensor:
-    """A weight to learn. All are made on the host, so every device starts from the same ones."""
+    """A weight to learn. All are made on the host, so every device starts alike."""
     return Parameter(values.astype(np.float32), requires_grad=True)
 
 
@@ -50,7 +50,7 @@ def named_parameters(module: "Module") -> dict[str, Tensor]:
 
 
 def contents(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
-    """A module and all that it holds, to any depth, by dotted name."""
+    """A module and everything in it, to any depth, by dotted name."""
     yield name, value
     for key, child in children(value):
         yield from contents(child, f"{name}.{key}" if name else str(key))

@@ -1,1 +1,1 @@
-"""What a run is told, and what it leaves on disk."""
+"""A run's settings, and the folder that it writes."""

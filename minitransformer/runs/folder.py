@@ -25,7 +25,7 @@ SHIPPED_MODEL = Path(__file__).parents[1] / "shipped"
 
 @dataclass(frozen=True)
 class RunConfig:
-    """What a run was asked to do. Its vocab_size is the tokenizer's real size."""
+    """A run's configuration, as in config.json. Its vocab_size is the tokenizer's real size."""
 
     settings: Settings
     preset: str

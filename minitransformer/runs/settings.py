@@ -34,13 +34,13 @@ class Settings(ModelConfig):
 
     dropout: float = 0.1
     smoothing: float = 0.1
-    subword_dropout: float = 0.0  # the chance that a training token is spelled in smaller pieces
+    subword_dropout: float = 0.0  # the chance that a training token is split into smaller subwords
     batch_tokens: int = 25_000  # of one step, on its longer side, counting padding
     micro_tokens: int = 0  # of one forward pass, which sets the memory; 0 suits the device
     steps: int = 100_000
     warmup: int = 4000
     rate_scale: float = 1.0  # multiplies equation 3
-    cooldown: float = 0.0  # the last share of the run, over which the rate falls linearly to 0
+    cooldown: float = 0.0  # the last fraction of the run, over which the rate falls linearly to 0
     beta1: float = 0.9
     beta2: float = 0.98
     eps: float = 1e-9

@@ -1,4 +1,4 @@
-"""Files that are whole or absent, never half written, and that know when they are damaged."""
+"""Array files, written atomically and with a checksum."""
 
 import json
 import zlib
@@ -38,7 +38,7 @@ def write_arrays(
 
 
 def read_arrays(path: Path) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
-    """The arrays and the facts stored with them. A file from another program has no checksum."""
+    """The arrays and the metadata stored with them. A file from another program has no checksum."""
     try:
         with safetensors.safe_open(path, "numpy") as file:
             names = file.keys()

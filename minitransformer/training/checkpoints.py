@@ -70,7 +70,7 @@ class Checkpoints:
                 self.path(kind, old).unlink()
 
     def latest(self) -> Checkpoint | None:
-        """The newest checkpoint that is whole, or None if none was ever written."""
+        """The newest undamaged checkpoint, or None if none was ever written."""
         steps = self.steps("state")
         for step in reversed(steps):
             try:

@@ -63,7 +63,7 @@ class Loop:
                     self.recorder.log_validate_save(rate, self.interrupted)
                 if self.settings.patience and self.recorder.validating:
                     progress.since_best = ranks.broadcast(progress.since_best)
-            # Ranks also wait here for rank 0's save, and a request made during it is heard.
+            # Ranks also wait here for rank 0's save, and a stop request during it counts.
             _, self.interrupted = ranks.agree(0, self.interrupted or stop.is_set())
 
     def batch(self, step: int) -> Pairs:

@@ -56,7 +56,7 @@ def accumulate_gradients(
 
 
 class Stepper:
-    """Takes steps in this process, on any device. Subclasses spread the same work out."""
+    """Takes steps in this process, on any device. Subclasses parallelize the same work."""
 
     def __init__(
         self, model: Transformer, settings: Settings, seed: int, device: Device, table: Table
@@ -96,12 +96,12 @@ class Stepper:
         gradients[...] = clip_norm(gradients, self.settings.clip)
 
     def update(self, rate: float) -> None:
-        if self.settings.weight_decay:  # not in the paper; apart from the gradient, as in AdamW
+        if self.settings.weight_decay:  # not in the paper; decoupled, as in AdamW
             self.optimizer.weights *= 1 - rate * self.settings.weight_decay
         self.optimizer.step(rate)
 
     def state(self) -> tuple[dict[str, Array], dict[str, Any]]:
-        """What resuming needs besides the weights: arrays, and facts that JSON can hold."""
+        """What resuming needs besides the weights: arrays, and counters for JSON."""
         adam = self.optimizer
         return {"mean": adam.mean, "square": adam.square}, {"steps": adam.steps}
 

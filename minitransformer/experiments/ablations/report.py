@@ -1,4 +1,4 @@
-"""Our Table 3 beside the paper's, and which differences stand out from the seeds' noise."""
+"""Our Table 3 beside the paper's, and which differences are significant."""
 
 import math
 from dataclasses import dataclass
@@ -22,19 +22,19 @@ FEWEST_SEEDS = 3
 class Line:
     variation: Variation
     runs: list[Row]
-    others: list[Row]  # the runs that it is set against
+    others: list[Row]  # the runs that it is compared with
 
     def values(self, measure: str) -> list[float]:
         return finished(self.runs, measure)
 
     def change(self, measure: str) -> str:
-        """The difference of the means, in brackets unless the seeds tell it from zero."""
+        """The difference of the means, in brackets unless it is significant."""
         ours, theirs = self.values(measure), finished(self.others, measure)
         if not ours or not theirs or self.variation.name == self.variation.against:
             return ""
         change = fmean(ours) - fmean(theirs)
         samples, bar = [ours, theirs], STANDARD_ERRORS
-        if self.variation.averaged:  # the very same runs, so the luck of each seed cancels
+        if self.variation.averaged:  # paired: the same runs, so each seed's noise cancels
             before = {run["seed"]: run for run in self.others}
             paired = [run for run in self.runs if measure in run and run["seed"] in before]
             samples = [[run[measure] - before[run["seed"]][measure] for run in paired]]
@@ -111,7 +111,7 @@ def figure(results: Results) -> "Figure":
                 axes.axhline(place - 0.5, color="0.6", lw=0.6)
     if published_base:
         paper.axvline(published_base[1], color="0.75", zorder=0)
-    titles = "Our perplexity (lower is better)", "Our BLEU", "The paper's BLEU for its like"
+    titles = "Our perplexity (lower is better)", "Our BLEU", "The paper's BLEU, same change"
     for axes, title in zip(panels, titles, strict=True):
         axes.set_title(title)
         axes.grid(alpha=0.25)

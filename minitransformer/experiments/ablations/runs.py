@@ -55,7 +55,7 @@ def train_and_score(study: Study, variation: Variation, settings: Row, seed: int
             seed=seed,
             architecture=variation.architecture,
         )
-    except Diverged:  # which is a finding, and no reason to stop
+    except Diverged:  # a result to report, not an error
         note(f"{variation.name} diverged with seed {seed}.")
         return row | {"diverged": True}
     loop = trained.loop

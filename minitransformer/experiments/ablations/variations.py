@@ -36,7 +36,7 @@ class Variation:
     architecture: Architecture = TRANSFORMER
     label: str = ""  # where the settings do not say it
     against: str = "base"
-    averaged: bool = False  # the run that it is set against, with its last checkpoints averaged
+    averaged: bool = False  # the run that it is compared with, with its last checkpoints averaged
 
     def changes(self, size: str) -> dict[str, Any] | None:
         return self.paper if size == "paper" else self.small

@@ -1,4 +1,4 @@
-"""Table 2 in small: the Transformer against its predecessors, at equal compute.
+"""Table 2, scaled down: the Transformer against its predecessors, at equal compute.
 
 The recurrent model:      timeline.py, gru.py, additive_attention.py, recurrent.py
 The convolutional model:  convolution.py, convolutional.py

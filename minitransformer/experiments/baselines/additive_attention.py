@@ -1,4 +1,4 @@
-"""The attention that came first (Bahdanau et al., 2015): a small network scores each source token.
+"""Additive attention (Bahdanau et al., 2015): a small network scores each source token.
 
 The Transformer's section 3.2.1 says why it takes a dot product instead: that is one matrix
 product, where this needs a tanh of every feature of every pair of a query and a key.
@@ -41,7 +41,7 @@ def weighted_sum(weights: Array, values: Array) -> tuple[Array, Backward]:
 
 
 class AdditiveAttention(Module):
-    """The keys wait for no query, so the encoder applies `key` once and keeps them in a Memory."""
+    """The keys depend on no query, so the encoder applies `key` once and keeps them in a Memory."""
 
     def __init__(self, width: int, d_values: int, rng: np.random.Generator) -> None:
         self.query = Linear(width, width, rng)
@@ -49,7 +49,7 @@ class AdditiveAttention(Module):
         self.v = parameter(rng.normal(0, width**-0.5, width))
 
     def __call__(self, state: Tensor, memory: Memory) -> Tensor:
-        """What each sentence's state reads from its source. (B, H) -> (B, D_v)"""
+        """The context vector for each sentence's decoder state. (B, H) -> (B, D_v)"""
         scores = additive_scores(self.query(state), memory.keys, self.v)
         weights = ops.softmax(ops.mask_scores(scores, allowed=memory.real))
         return weighted_sum(weights, memory.values)

@@ -26,7 +26,7 @@ def measure(study: Study) -> None:
 
     def run(contender: Contender, label: str, stage: Stage, rate: float | None) -> Row | None:
         key = f"{contender.name}-{label}"
-        # The predecessors' own ops have no 16-bit kernels, so on a GPU nobody gets any.
+        # The predecessors' own ops have no 16-bit kernels, so all models use float32.
         settings = terms.settings | contender.shapes[study.size] | {"precision": "float32"}
         recipe = {"settings": settings, "peak_rate": rate, **asdict(stage)}
         make = partial(train, study, key, contender, settings, stage, rate)

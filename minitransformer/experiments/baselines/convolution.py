@@ -36,7 +36,7 @@ def windows(x: Array, *, layout: Layout, offsets: range) -> tuple[Array, Backwar
 
 @op
 def glu(x: Array) -> tuple[Array, Backward]:
-    """Half of the features, each let through as far as its gate in the other half opens.
+    """The gated linear unit: half of the features, times the sigmoid of the other half.
 
     x: (N, 2D) -> (N, D)
     """

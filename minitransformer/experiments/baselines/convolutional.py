@@ -1,7 +1,7 @@
 """A gated convolutional encoder-decoder, after ConvS2S (Gehring et al., 2017).
 
-No layer norm stands between its blocks. Instead, every weight and every sum is scaled so that
-the variance stays level. The blocks are config.d_ff wide (W), config.layers in each stack.
+There is no layer norm between its blocks. Instead, every weight and every sum is scaled so that
+the variance stays constant. The blocks are config.d_ff wide (W), config.layers in each stack.
 """
 
 import math
@@ -45,7 +45,7 @@ class DecoderBlock(Module):
         queries = to_grid(level_sum(self.query(x), embedded), layout=layout)
         real = memory.real[:, None, :]
         contexts = scaled_dot_product_attention(queries, memory.keys, memory.values, real)
-        # An even mean of m values has 1 / m of their variance.
+        # A uniform mean of m values has 1 / m of their variance.
         contexts = contexts * real.sum(axis=-1, keepdims=True, dtype=x.dtype) ** 0.5
         return level_sum(x, self.output(to_packed(contexts, layout)))
 
@@ -71,7 +71,7 @@ class Convolutional(Predecessor):
         for convolution in self.encoder:
             x = level_sum(x, convolution(dropout(x, noise), layout))
         keys = self.out_of_encoder(x)
-        values = level_sum(keys, embedded)  # a token's surroundings, and the token itself
+        values = level_sum(keys, embedded)  # a token's context, and the token itself
         memory = Memory(to_grid(keys, layout=layout), to_grid(values, layout=layout), layout.real)
         # The state is each block's last inputs. Before a sentence, they are padding.
         shape = len(layout.lengths), len(self.decoder), (KERNEL - 1) * x.shape[1]

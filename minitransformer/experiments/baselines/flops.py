@@ -1,6 +1,6 @@
 """The cost of training, counted from the lengths of the sentences.
 
-Only matrix products count, and only for real tokens. Whatever works on one number at a time
+Only matrix products count, and only for real tokens. Element-wise work
 (gates, softmax, norms, Adam) is free here, as is padding. CPU seconds show what that leaves out.
 """
 
@@ -56,7 +56,7 @@ def training_flops(products: Products, config: ModelConfig, pairs: Pairs) -> int
 def spending(
     products: Products, config: ModelConfig, batches: Batches, budget: float
 ) -> Iterator[int]:
-    """The FLOPs spent after each step that the budget pays for, on the run's very batches."""
+    """The FLOPs spent after each step within the budget, counted on the run's batches."""
     spent = 0
     for step in count(1):
         spent += training_flops(products, config, batches.at(step))

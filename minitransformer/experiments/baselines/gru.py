@@ -16,7 +16,7 @@ from minitransformer.nn import Layout, Linear, Module
 def gru_update(from_input: Array, from_state: Array, state: Array) -> tuple[Array, Backward]:
     """Keep some of each feature of the state, and replace the rest with a candidate.
 
-    from_input, from_state: (B, 3H), each side's say in the reset gate, the update gate and the
+    from_input, from_state: (B, 3H), each side's term in the reset gate, the update gate and the
     candidate; state: (B, H) -> (B, H)
     """
     xp, width = array_module(state), state.shape[1]
@@ -51,7 +51,7 @@ class GRU(Module):
         """The state after each token of each sentence, from a state of zero. (N, D) -> (N, H)"""
         timeline, states = Timeline(layout, self.backwards), []
         state = Tensor(array_module(x.data).zeros((len(layout.lengths), self.width), x.dtype))
-        # The inputs wait for no state, so their product is made for all steps at once.
+        # The inputs depend on no state, so their product is made for all steps at once.
         for from_input in timeline.split(self.input(x)):
             state = self.step(from_input, still_going(state, from_input.shape[0]))
             states.append(state)

@@ -1,4 +1,4 @@
-"""What both predecessors share with the Transformer: the tied output, the loss and the search."""
+"""What both baselines share with the Transformer: the tied output, the loss and the search."""
 
 from abc import ABC, abstractmethod
 from typing import NamedTuple
@@ -62,7 +62,7 @@ class Predecessor(Module, ABC):
 
 
 class StepwiseDecoder:
-    """A predecessor as a search sees it. Each hypothesis has a row of the memory and the state."""
+    """A baseline as a search's Decoder. Each hypothesis has a row of the memory and the state."""
 
     def __init__(self, model: Predecessor, source: Tokens) -> None:
         self.model, self.xp = model, array_module(source.ids)

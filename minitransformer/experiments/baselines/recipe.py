@@ -1,4 +1,4 @@
-"""Who competes, and on what terms. Whatever is not named here is the `small` preset's, for all."""
+"""The models compared, and their budgets. All other settings are the `small` preset's."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +13,7 @@ from minitransformer.runs.architecture import TRANSFORMER, Architecture
 class Contender:
     architecture: Architecture
     products: flops.Products
-    shapes: dict[str, dict[str, Any]]  # for each size, settings that make the parameters as many
+    shapes: dict[str, dict[str, Any]]  # for each size, settings that match the parameter counts
 
     @property
     def name(self) -> str:

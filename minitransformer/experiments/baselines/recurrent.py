@@ -1,7 +1,7 @@
 """A recurrent encoder-decoder with additive attention, after Bahdanau et al. (2015).
 
 One GRU reads the source forwards and one backwards. The decoder is the later "conditional" one
-(Sennrich et al., 2017), which reads the last target token before it decides where to look.
+(Sennrich et al., 2017), which reads the last target token before it attends.
 The states are config.d_ff wide (H), and there is one layer of each kind.
 """
 
@@ -58,7 +58,7 @@ class Recurrent(Predecessor):
         return memory, ops.tanh(self.first_state(pick(to_come, rows=layout.starts)))
 
     def step(self, from_token: Tensor, memory: Memory, state: Tensor) -> tuple[Tensor, Tensor]:
-        """Read a token, look at the source, read what is there. -> state (B, H), context (B, 2H)"""
+        """A GRU step on a token, attention, a GRU step on the context. -> (B, H), (B, 2H)"""
         state = self.read_token.step(from_token, state)
         context = self.attention(state, memory)
         return self.read_context.step(self.read_context.input(context), state), context
@@ -68,7 +68,7 @@ class Recurrent(Predecessor):
         return maxout(self.output(known))
 
     def decode(self, prefix: Tokens, memory: Memory, state: Tensor, noise: Noise) -> Tensor:
-        """Even with the whole target at hand, each step has to wait for the one before."""
+        """Even with teacher forcing, each step depends on the one before."""
         embedded = self.embedding(prefix.ids, prefix.layout.positions, noise)
         timeline, states, contexts = Timeline(prefix.layout), [], []
         keys, values, state = (

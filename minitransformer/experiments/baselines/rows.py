@@ -1,4 +1,4 @@
-"""Ops that only move rows about, each with a backward pass as cheap as its forward."""
+"""Ops that only rearrange rows, each with a backward pass as cheap as its forward."""
 
 from collections.abc import Sequence
 
@@ -46,8 +46,8 @@ def to_packed(grid: Tensor, layout: Layout) -> Tensor:
 def split(x: Tensor, parts: Sequence[slice]) -> list[Tensor]:
     """[x[part] for part in parts], with a backward pass that is linear in their number.
 
-    Indexed one by one, each part would hand back a gradient as large as x. Here they all write
-    into one array, and a single node, which runs after them all, hands that back.
+    Indexed one by one, each part would return a gradient as large as x. Here they all write
+    into one array, and a single node, which runs after them all, returns it.
     """
     xp = array_module(x.data)
     dx, nothing = xp.zeros(x.shape, x.dtype), xp.empty(0, x.dtype)

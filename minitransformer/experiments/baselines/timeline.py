@@ -21,7 +21,7 @@ def still_going(x: Tensor, sentences: int) -> Tensor:
 
 
 class Timeline:
-    """A way from packed rows (N, D) to one tensor for each time step, (B_t, D), and back."""
+    """Converts packed rows (N, D) to one tensor for each time step, (B_t, D), and back."""
 
     def __init__(self, layout: Layout, backwards: bool = False) -> None:
         xp, lengths = array_module(layout.lengths), to_host(layout.lengths)

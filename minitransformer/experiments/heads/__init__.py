@@ -1,7 +1,7 @@
 """Inside the heads: what each attends to, and what is lost without it (docs/experiments/heads.md).
 
-naming, tracing      which head is meant, and what passes through it
-truth, patterns      the jobs that a head might have, and how far it does them
+naming, tracing      naming a head, and recording its inputs
+truth, patterns      the jobs (attention patterns) tested for, and each head's score on them
 removal              the BLEU lost without it
 matrices, algebra    its QK and OV matrices, and in what sense it is linear
 plan                 the models and sentences of each size

@@ -1,4 +1,4 @@
-"""Measurements of a head as algebra: its two matrices, and in what sense it is linear."""
+"""Measurements of a head's QK and OV matrices, and of how linear it is."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -38,7 +38,7 @@ def bend(visit: Visit, other: Tensor, *, frozen: bool) -> np.ndarray:
 
 
 def previous_from_weights(model: Transformer, head: Head) -> float:
-    """The previous token's share that a first-layer QK gives to positions with no tokens on."""
+    """The previous token's share that a first-layer QK gives from positions alone."""
     places = to_host(model.embedding.places.data)[:BLANK_LENGTH].astype(float)
     pattern = circuits(model, head).pattern(places, places, causal=head.kind == "decoder")
     return float(np.diagonal(pattern, -1).mean())
@@ -49,7 +49,7 @@ def measure_algebra(translator: Translator, sample: Sample, matrices: Path) -> R
     model, rng = translator.model, np.random.default_rng(0)
     bends = {}
     for place, visit in visits(model, next(sample.batches(translator))).items():
-        # The other memory is as real as the first: the same rows, dealt out among the sentences.
+        # The other memory is realistic too: the same rows, shuffled among the sentences.
         order = translator.device.xp.asarray(rng.permutation(visit.memory.shape[0]))
         other = Tensor(visit.memory.data[order])
         bends[place] = bend(visit, other, frozen=True), bend(visit, other, frozen=False)

@@ -1,7 +1,7 @@
 """A head as two matrices: QK, which says where it reads, and OV, which says what it writes.
 
 The names are those of Elhage et al. (2021). The four matrices of the paper are not unique, since
-any invertible R can be slipped between W_Q and W_K, or W_V and W_O. Their two products are.
+any invertible R can be inserted between W_Q and W_K, or W_V and W_O. Their two products are.
 """
 
 import math

@@ -1,4 +1,4 @@
-"""Which head is meant, and where its weights lie."""
+"""Naming a head, and finding its weights."""
 
 from typing import NamedTuple
 

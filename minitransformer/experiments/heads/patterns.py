@@ -1,4 +1,4 @@
-"""How much of each head's attention goes where a job wants it, and how much would by chance."""
+"""How much of each head's attention goes to a job's keys, and how much would by chance."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -18,8 +18,8 @@ class Tally:
 
     share      the weight on the wanted keys
     even       the same for a head that spreads its weight evenly over the keys it may read
-    shuffled   the same if the head's patterns were dealt out at random among the sentences of
-               equal lengths: all that a head can earn by looking at positions alone
+    shuffled   the same if the head's patterns were permuted at random among the sentences of
+               equal lengths: the most that position alone can explain
     """
 
     def __init__(self, causal: bool) -> None:
@@ -46,7 +46,7 @@ class Tally:
 
     @property
     def shuffled(self) -> np.ndarray:
-        # The mean over all deals needs none to be made: each sentence gets the mean pattern.
+        # Averaged over all permutations, each sentence gets the mean pattern.
         hits = np.zeros(())
         for group in self.by_shape.values():
             weights, wanted = zip(*group, strict=True)

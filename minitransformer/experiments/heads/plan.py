@@ -59,7 +59,7 @@ class Subject(NamedTuple):
 
 
 def evenly(items: Sequence[T], most: int) -> Sequence[T]:
-    """From all over, in case they are sorted."""
+    """Evenly spaced, in case they are sorted."""
     return items[:: math.ceil(len(items) / most)]
 
 

@@ -1,4 +1,4 @@
-"""What a translator loses without some of its heads. Nothing is retrained."""
+"""Head ablation: the BLEU lost without some heads. Nothing is retrained."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -20,7 +20,7 @@ def without(
     heads: Iterable[tuple[str, int, int]],
     means: Mapping[tuple[str, int], Array] | None = None,
 ) -> Translator:
-    """A copy in which each (kind, layer, head) puts out zero, or else its part of `means`.
+    """A copy in which each (kind, layer, head) outputs zero, or else its part of `means`.
 
     It is done in the weights, so that it holds in every kernel and in the search's cache.
     """

@@ -1,4 +1,4 @@
-"""Sentence pairs to measure on, and what passes through each attention while the model reads them.
+"""Sentence pairs to measure on, and the inputs of each attention on them.
 
 The decoder is given the reference translation, whose alignment is the one that is known.
 """
@@ -61,12 +61,12 @@ class Visit(NamedTuple):
     """What one attention was given."""
 
     sublayer: MultiHeadAttention
-    x: Tensor  # (N, D), the rows that ask
-    memory: Tensor  # (M, D), the rows that answer
+    x: Tensor  # (N, D), where queries come from
+    memory: Tensor  # (M, D), where keys and values come from
     scope: Scope
 
     def read(self, for_keys: Tensor, for_values: Tensor) -> Tensor:
-        """The heads' outputs side by side, before W_O, had these been the memory. (N, H * d_v)"""
+        """The heads' outputs side by side, before W_O, given this memory. (N, H * d_v)"""
         layer = self.sublayer
         with pieces.only({}), no_grad():
             q, k, v = layer.query(self.x), layer.key(for_keys), layer.value(for_values)

@@ -1,6 +1,6 @@
-"""The jobs that a head might have, each as a table of the keys that every query should then read.
+"""The jobs that a head might have, each as a mask of the keys that every query should read.
 
-A table is (queries, keys) of booleans over tokens. In the decoder, position t predicts target
+A mask is (queries, keys) of booleans over tokens. In the decoder, position t predicts target
 token t but holds token t - 1: as a query it stands for the first, and as a key for the second.
 """
 
@@ -29,12 +29,12 @@ def positional_jobs(s: int, t: int) -> Jobs:
 
 
 def grammatical_jobs(example: Example, source: Sequence[str], target: Sequence[str]) -> Jobs:
-    """Those that the phrasebook knows. source and target are pieces, with the end token."""
+    """Those that the phrasebook knows. source and target are subwords, with the end token."""
     english = words_of_tokens(source, example.english_words)
     predicted = words_of_tokens(target, example.german_words)
     held = np.concatenate([[NOTHING], predicted[:-1]])
 
-    # Tables over words. Each has a spare last row and column, all False, which NOTHING indexes.
+    # Masks over words. Each has a spare last row and column, all False, which NOTHING indexes.
     links = np.zeros((len(example.german_words) + 1, len(example.english_words) + 1), bool)
     for english_word, german_word in example.alignment:
         links[german_word, english_word] = True
@@ -57,9 +57,9 @@ def grammatical_jobs(example: Example, source: Sequence[str], target: Sequence[s
 
 
 def words_of_tokens(tokens: Sequence[str], words: Sequence[str]) -> np.ndarray:
-    """The index of the word that each piece is part of. A bare "▁" goes with the word it starts.
+    """The index of the word that each subword is part of. A bare "▁" goes with the word it starts.
 
-    Found by counting bytes, since punctuation is a word that no "▁" announces.
+    Found by counting bytes, since punctuation is a word with no "▁" before it.
     """
     spelled = [
         bytes([int(token[1:-1], 16)])
@@ -68,7 +68,7 @@ def words_of_tokens(tokens: Sequence[str], words: Sequence[str]) -> np.ndarray:
         for token in tokens[:-1]
     ]
     if b"".join(spelled) != "".join(words).encode():
-        raise ValueError(f"the pieces {tokens} do not spell the words {words}")
+        raise ValueError(f"the subwords {tokens} do not spell the words {words}")
     starts = np.cumsum([0, *map(len, spelled)])[:-1]
     word_ends = np.cumsum([len(word.encode()) for word in words])
     return np.append(np.searchsorted(word_ends, starts, side="right"), NOTHING)

@@ -1,4 +1,4 @@
-"""Table 1: what a layer of attention, recurrence or convolution costs, and how far it sees."""
+"""Table 1: the cost and the path length of attention, recurrence and convolution."""
 
 from dataclasses import asdict
 from functools import partial

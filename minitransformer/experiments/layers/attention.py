@@ -1,7 +1,7 @@
 """Self-attention over a whole sentence, and restricted to a window (section 4).
 
 The first two layers differ only in the keys that they hand to equation 1, so that their times
-can be compared. The third is the model's own, which a device's kernel can stand in for.
+can be compared. The third is the model's own, which a device's kernel can replace.
 """
 
 import numpy as np
@@ -57,7 +57,7 @@ def windowed_attention(
     if reach < 1:
         raise ValueError(f"a window must reach at least 1 token each way, not {reach}")
     xp, rows = array_module(q.data), q.shape[0]
-    # Blocks pay no heed to where sentences end, so each row carries its sentence's first row.
+    # Blocks cross sentence boundaries, so each row carries its sentence's first row.
     sentence = Tensor((xp.arange(rows) - layout.positions)[:, None])
     together = (
         in_blocks(sentence, reach, 0, NOBODY).data == in_blocks(sentence, reach, 1, NOBODY).T.data

@@ -1,4 +1,4 @@
-"""The figure: time against length for each width, then how far and how strongly a layer sees."""
+"""The figure: time against length for each width, then receptive fields and gradient norms."""
 
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any

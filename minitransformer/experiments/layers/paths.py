@@ -28,7 +28,7 @@ class Tracing:
 def forward(
     layers: Sequence[Any], length: int, width: int, xp: ModuleType
 ) -> tuple[Tensor, Tensor]:
-    """One random sentence, and what the stack makes of it."""
+    """One random sentence, and the stack's output for it."""
     # In float64, so that a gradient that is only very small is not taken for none.
     x = y = Tensor(xp.asarray(np.random.default_rng(0).normal(size=(length, width))), True)
     layout = Layout.of([length], xp)
@@ -47,7 +47,7 @@ def gradient_by_distance(
 
 
 def longest_chain(y: Tensor) -> int:
-    """The most operations that y had to wait for, one after another."""
+    """The number of sequential operations: the longest path in y's graph."""
     depth: dict[Node, int] = {}
     for node in topological_order(y.node) if y.node else ():
         depth[node] = max((depth[parent] + 1 for parent in node.parents if parent), default=0)
@@ -55,7 +55,7 @@ def longest_chain(y: Tensor) -> int:
 
 
 def trace(kind: str, tracing: Tracing, device: Device) -> Row:
-    """Stack layers until the last output hears from every input, at each length."""
+    """Stack layers until the last output depends on every input, at each length."""
     xp, width = device.xp, tracing.width
     reached, chains = [], []
 

@@ -66,7 +66,7 @@ def milliseconds(repeats: np.ndarray) -> str:
 
 
 def crossings(rows: dict[str, Row]) -> Iterator[list[object]]:
-    # The window is built of reference ops, so the fused layer is no fair rival to it.
+    # The window is built of reference ops, so the fused layer is not a fair comparison.
     pairs = [("attention", rival) for rival in RIVALS] + [("fused", rival) for rival in RIVALS[:2]]
     for kind, rival in pairs:
         if kind in rows and rival in rows:

@@ -32,7 +32,7 @@ class Timing:
 
 
 def clock_of(device: Device) -> tuple[str, Clock]:
-    """A name and a clock. One core's own time leaves out other programs' turns on it."""
+    """A name and a clock. On one core, process time leaves out other programs."""
     if device.name == "cpu":
         alone = core_count() == 1
         return ("processor time", time.process_time) if alone else ("wall time", time.perf_counter)
@@ -54,7 +54,7 @@ def seconds_each(work: Callable[[], None], clock: Clock, least: float) -> float:
 
 @contextmanager
 def no_collections() -> Iterator[None]:
-    """As in timeit: a sweep of the whole program's objects would be charged to one repeat."""
+    """As in timeit: a garbage collection would be counted in one repeat."""
     enabled = gc.isenabled()
     gc.disable()
     try:

@@ -1,4 +1,4 @@
-"""A decoder that can only write trees. The search that drives it is the translator's, unchanged."""
+"""Constrained decoding, so that every output is a tree. The search is the translator's."""
 
 from collections.abc import Mapping
 
@@ -34,7 +34,7 @@ class Moves:
 
 
 class TreeDecoder:
-    """Allows one possible move for each word, and then only END. TOP is always there to go on."""
+    """Allows one possible move for each word, and then only END. TOP is always open."""
 
     def __init__(self, decoder: Decoder, moves: Moves, words: np.ndarray) -> None:
         """words: (B,) how many each sentence has"""

@@ -147,7 +147,7 @@ def brackets(trees: Sequence[Tree], kept: list[bool], params: Params) -> list[tu
 def matches(
     gold: list[tuple[str, int, int]], test: list[tuple[str, int, int]], params: Params
 ) -> int:
-    """Each test bracket can answer for one gold bracket only."""
+    """Each test bracket can match one gold bracket only."""
     unused: dict[tuple[int, int], list[str]] = {}
     for label, start, end in test:
         unused.setdefault((start, end), []).append(label)

@@ -30,7 +30,7 @@ RECIPES: dict[str, tuple[str, dict[str, Any]]] = {
     ),
     "recorded": (
         "small",
-        # Dropout blurs the positions, by which alone the decoder finds its word.
+        # Dropout adds noise to the positions, which are all that locates the decoder's word.
         {"vocab_size": 3200, "max_length": 51, "dropout": 0.03, "batch_tokens": 768}
         | {"steps": 5000, "warmup": 200, "rate_scale": 0.55, "cooldown": 0.5}
         | {"validate_every": 400, "threads": 1},
@@ -38,7 +38,7 @@ RECIPES: dict[str, tuple[str, dict[str, Any]]] = {
     "paper": ("parser", {}),
 }
 LENGTHS = (5, 10, 15, 20, 25, 30, 40, 50, 60, 80)  # each group's longest; the rest make one more
-# Ours, and in no treebank.
+# Example sentences that are in no treebank.
 EXAMPLES = {"phrasebook": "My sister has found a key ."}
 EXAMPLE = "Mice that lack this gene develop normally but lose their hair within two weeks ."
 
@@ -54,7 +54,7 @@ def measure(study: Study) -> None:
 
     @cache
     def parser() -> Parser:
-        if "training" not in study.rows:  # --only passed over it
+        if "training" not in study.rows:  # --only skipped it
             replace(study, only=(), keys=[]).measure("training", recipe, training)
         return Parser.load(study.folder, device=study.device.name)
 

@@ -1,7 +1,7 @@
 """A tree as a sequence with exactly one token for each word: the word's move.
 
-A move says which open phrase the word goes on with, and which new phrases open on it. Whatever was
-open inside that phrase closes unsaid, and so does everything at the end of the sentence.
+A move says which open phrase the word continues, and which new phrases open on it. Whatever was
+open inside that phrase closes implicitly, and so does everything at the end of the sentence.
 
     The          dog    saw      a        cat    .
     (TOP)(S(NP   (NP)   (S)(VP   (VP)(NP  (NP)   (S)

@@ -15,7 +15,7 @@ VALIDATION_TREES = 300
 
 
 def write_pairs(folder: Path, train: list[Tree], dev: list[Tree], settings: Settings) -> None:
-    """Words get what room the moves leave in the vocabulary, and a quarter of it at least."""
+    """Words get the vocabulary entries that the moves leave, and at least a quarter."""
     longest = settings.max_length - 1
     short, dev = (
         [tree for tree in trees if len(tree.words()) <= longest] for trees in (train, dev)

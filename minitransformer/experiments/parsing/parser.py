@@ -91,7 +91,7 @@ class Parser:
         return trees
 
     def attention(self, tree: Tree) -> np.ndarray:
-        """Where the decoder looks as it writes this parse. -> (layers, heads, moves, words)
+        """The encoder-decoder attention for this parse. -> (layers, heads, moves, words)
 
         END is the last of the moves and of the words.
         """

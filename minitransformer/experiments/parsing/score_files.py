@@ -59,7 +59,7 @@ def sentences(lines: list[str], path: Path) -> dict[int, list[Tree]]:
 
 
 def answers(lines: list[str], path: Path, gold_lines: list[int]) -> list[list[Tree] | UserError]:
-    """With a line for each sentence, a blank line is skipped and a broken one spoils no other."""
+    """With a line for each sentence, a blank line is skipped and a broken one affects no other."""
     filled = [number for number, line in enumerate(lines, 1) if line.strip()]
     for numbers in (filled, gold_lines, list(range(1, len(gold_lines) + 1))):
         complete = len(numbers) == len(gold_lines) and numbers[-1] <= len(lines)

@@ -1,4 +1,4 @@
-"""One token for each word: the word itself if it is common, and otherwise what it looks like."""
+"""One token for each word: the word itself if it is common, and otherwise a word-shape class."""
 
 import io
 import re
@@ -18,7 +18,7 @@ RESERVED = re.compile(r"[\s()]|[▁▅]|<unk>|</s>")  # by us, and by sentencepi
 
 
 def spellings(word: str) -> list[str]:
-    """Ever vaguer tokens for a word: Binding, binding, )Aa-ing, )Aa-g, )Aa and )."""
+    """A word's tokens, most specific first: Binding, binding, )Aa-ing, )Aa-g, )Aa and )."""
     word = word.strip() or word
     if word.isalpha():
         shape = "a" if word.islower() else "Aa" if word.istitle() else "A"

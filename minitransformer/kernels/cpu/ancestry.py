@@ -1,8 +1,8 @@
 """Which rows of the cache each hypothesis attends to: those that its ancestors wrote.
 
-A sentence's hypotheses share most of their past, so they share one list of rows, and each has a
+A sentence's hypotheses share most of their prefix, so they share one list of rows, and each has a
 mask over it. Reordering the beam permutes the masks, and no key or value ever moves. A row that
-no hypothesis descends from leaves its list, and is written again.
+no hypothesis descends from leaves its list, and is reused.
 """
 
 import numpy as np

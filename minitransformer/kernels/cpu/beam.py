@@ -1,6 +1,6 @@
-"""Same result as search.beam.beam_search, whose loop it runs, with the output projection put off.
+"""Same result as search.beam.beam_search, whose loop it runs, with the output projection deferred.
 
-The decoder hands over its last states in place of logits. Each block of logits is then made just
+The decoder returns its last states in place of logits. Each block of logits is then made just
 as the choice of continuations needs it, and does not have to come back from memory.
 """
 
@@ -53,5 +53,5 @@ def beam_search(decoder: Decoder, limits: np.ndarray, beam: int, alpha: float) -
 
 
 def searches_in_runs(table: pieces.Table) -> bool:
-    """Whether beam search, under this table, never holds the logits of a whole batch."""
+    """Whether beam search, with these overrides, never holds the logits of a whole batch."""
     return table.get("beam_search") is beam_search and table.get("start_decoding") is start_decoding

@@ -1,8 +1,8 @@
 """Same logits as search.CachedDecoder, from a cache that is written once and never moved.
 
-Each layer keeps one table of keys and values, a row for each token, and a sentence is a list of
+Each layer keeps one buffer of keys and values, a row for each token, and a sentence is a list of
 its rows. A large batch, which spreads the cost of its last few sentences, goes through the layers
-in runs of a few hundred sentences, each padded only to its own longest list.
+in chunks of a few hundred sentences, each padded only to its own longest list.
 """
 
 import math
@@ -22,21 +22,21 @@ from minitransformer.nn.fusing import changed_parts
 from minitransformer.ops.softmax import FORBIDDEN
 from minitransformer.search.cache import CachedDecoder, Decoder
 
-RUN_ROWS = 800  # fewer would stay in a nearer cache, but lose more than that to Python
+RUN_ROWS = 800  # fewer would fit a faster CPU cache, but Python's overhead would cost more
 RUN_SOURCE_TOKENS = 1000
 SAFE_TOTAL = 1e30  # far enough from overflow and underflow for the product that follows
 IN_THE_TABLES = Tensor(np.empty((0, 0)))  # stands for the memory, whose keys and values are kept
 
 
 def runs(sentences: int, rows: int, rows_a_run: int) -> list[slice]:
-    """Equal runs of sentences, which have this many rows in all."""
+    """Equal chunks of sentences, which have this many rows in all."""
     count = min(sentences, math.ceil(rows / rows_a_run))
     return [slice(*ends) for ends in pairwise(sentences * i // count for i in range(count + 1))]
 
 
 @dataclass(frozen=True)
 class View:
-    """What some sentences may read of a table."""
+    """What some sentences may read of a layer's buffer."""
 
     rows: np.ndarray  # (B, S)
     penalty: np.ndarray  # (B, H, K, S), added to the scores
@@ -44,12 +44,12 @@ class View:
     @staticmethod
     def of(rows: np.ndarray, sees: np.ndarray, model: Transformer) -> "View":
         penalty = ~sees[:, None] * model.embedding.table.dtype.type(FORBIDDEN)
-        # Spelled out once for all layers, because broadcasting along short rows is slow.
+        # Expanded once for all layers, because broadcasting along short rows is slow.
         return View(np.ascontiguousarray(rows), penalty.repeat(model.config.heads, axis=1))
 
 
 class CachedAttention:
-    """One attention layer with its table. The scale and the biases are folded as in training."""
+    """One attention layer with its buffer. The scale and the biases are folded as in training."""
 
     def __init__(self, layer: MultiHeadAttention, rows: int) -> None:
         self.heads, self.key_columns = layer.heads, layer.key.weight.shape[1]

@@ -1,6 +1,6 @@
 """Same result as nn.embedding.embed, with a gradient that touches only the rows it used.
 
-The rows go straight into the table's gradient buffer, so no dense (V, D) array is made.
+The rows go straight into the embedding matrix's gradient, so no dense (V, D) array is made.
 """
 
 import math

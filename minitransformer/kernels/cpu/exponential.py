@@ -1,4 +1,4 @@
-"""The quickest way to a vocabulary's worth of exponentials: e^x is also 2^(x log2 e).
+"""The fastest exponential for logits: e^x is also 2^(x log2 e).
 
 With AVX-512 on Linux, NumPy's exp2 takes half the time of its exp. Elsewhere it is a scalar loop.
 The factor costs nothing, since it goes into the small operand of the product that makes the logits.

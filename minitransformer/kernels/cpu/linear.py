@@ -36,7 +36,7 @@ def feed_forward(
     def backward(dy: np.ndarray) -> tuple[np.ndarray, ...]:
         dw2 = hidden.T @ dy
         active = hidden > 0
-        dhidden = np.matmul(dy, w2.T, out=hidden)  # the activations have served
+        dhidden = np.matmul(dy, w2.T, out=hidden)  # the activations are no longer needed
         dhidden *= active
         return dhidden @ w1.T, x.T @ dhidden, column_sums(dhidden), dw2, column_sums(dy)
 

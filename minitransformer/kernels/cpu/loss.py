@@ -15,7 +15,7 @@ from minitransformer.kernels.cpu.exponential import exponential
 from minitransformer.kernels.cpu.sums import column_sums, row_sums
 
 BLOCK_ROWS = 600
-TABLE_ROWS = 2000  # of the table's gradient at a time, so that no second (V, D) array is made
+TABLE_ROWS = 2000  # of the embedding gradient at a time, so that no second (V, D) array is made
 CACHED = 1 << 17  # elements that are still in the cache for their next pass
 SAFE_TOTAL = 1e15  # far enough from overflow and underflow for the products that follow
 
@@ -39,7 +39,7 @@ def exponentiate(x: np.ndarray, table: np.ndarray, block: np.ndarray) -> tuple[n
 
 
 def equal_slices(length: int, most: int) -> list[slice]:
-    """With no sliver at the end."""
+    """With no short slice at the end."""
     size = math.ceil(length / math.ceil(length / most))
     return [slice(start, min(start + size, length)) for start in range(0, length, size)]
 

@@ -1,6 +1,6 @@
 """Same results as ops.layer_norm and nn.layers.add_and_norm, in two (N, D) buffers.
 
-The sum is centred and scaled where it lies, and in the backward pass that buffer holds the
+The sum is centred and scaled in place, and in the backward pass that buffer holds the
 corrections. Row statistics are matrix-vector products, with the gain folded into the vector.
 """
 

@@ -1,4 +1,4 @@
-"""Summing over GPUs, with NCCL. Tested against a recording stand-in, never on real hardware."""
+"""Summing over GPUs, with NCCL. Tested against a recording mock, never on real hardware."""
 
 import warnings
 from contextlib import suppress
@@ -13,7 +13,7 @@ from minitransformer.messages import UserError
 
 
 def take_gpu(local_rank: int) -> None:
-    """Make one GPU current, before the card is opened. Opening it explains any failure."""
+    """Make one GPU current, before it is opened. Opening it explains any failure."""
     with suppress(UserError, ImportError, RuntimeError):
         driver_version()
         import_module("ml_dtypes")  # before CuPy, or it will not know bfloat16
@@ -24,7 +24,7 @@ def take_gpu(local_rank: int) -> None:
 
 class Nccl:
     def __init__(self, world: Any, machine: Any) -> None:
-        """MPI's communicators, of all ranks and of this machine's, serve for the introductions."""
+        """MPI's communicators, of all ranks and of this machine's, are used to set NCCL up."""
         cuda = card().xp.cuda
         gpus = len(set(machine.allgather(cuda.Device().pci_bus_id)))
         if gpus < machine.size:
@@ -36,7 +36,7 @@ class Nccl:
         if len(set(world.allgather(tuple(precisions_of(card().capability))))) > 1:
             raise UserError(
                 "These GPUs do not offer the same precisions. "
-                "Choose ones of a kind with CUDA_VISIBLE_DEVICES."
+                "Choose GPUs of one model with CUDA_VISIBLE_DEVICES."
             )
         with warnings.catch_warnings(action="ignore"):  # CuPy says the same as below, at length
             self.library = import_module("cupy.cuda.nccl")

@@ -1,4 +1,4 @@
-"""The processes that share a run. One alone is the trivial case, and mpi.py has the other."""
+"""The processes that share a run. Ranks is a single process; mpi.py has several."""
 
 import os
 import sys
@@ -16,7 +16,7 @@ from minitransformer.kernels.cpu.threads import core_count
 from minitransformer.kernels.devices import Device, open_device
 from minitransformer.messages import UserError
 
-# What each launcher calls the rank and the size: MPICH and its kin, Open MPI, Slurm's srun.
+# What each launcher calls the rank and the size: MPICH and its derivatives, Open MPI, Slurm's srun.
 LAUNCHERS = (
     ("PMI_RANK", "PMI_SIZE"),
     ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
@@ -49,7 +49,7 @@ class Ranks:
         return value
 
     def sum(self, array: Array) -> None:
-        """Replace a flat array with its sum over the ranks."""
+        """All-reduce: replace a flat array with its sum over the ranks."""
 
     def agree(self, seconds: float, stop: bool) -> tuple[float, bool]:
         """Rank 0's clock, which sets the rate and the end, and whether any rank must stop."""
@@ -58,11 +58,11 @@ class Ranks:
         return float(votes[0]), bool(votes[1])
 
     def wait(self) -> None:
-        """Until every rank has come this far."""
+        """A barrier: wait until every rank has come this far."""
 
     @contextmanager
     def together(self) -> Iterator[None]:
-        """Within this block only rank 0 is heard, and any rank's error ends the whole job."""
+        """Within this block only rank 0 prints, and any rank's error ends the whole job."""
         yield
 
 
@@ -70,7 +70,7 @@ ALONE = Ranks()
 
 
 def launched_as() -> tuple[int, int]:
-    """(rank, size) by the launcher's word, since importing mpi4py already starts MPI."""
+    """(rank, size) from the launcher's variables, since importing mpi4py already starts MPI."""
     if in_slurms_shell():
         return 0, 1
     for rank, size in LAUNCHERS:

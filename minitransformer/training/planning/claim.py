@@ -1,4 +1,4 @@
-"""Choosing a run's folder, and making sure that it never holds, or is shared with, another run."""
+"""Choosing a run's folder, and locking it so that no other run uses it."""
 
 import re
 from collections.abc import Iterator
@@ -29,7 +29,7 @@ def default_folder(name: str, resume: bool) -> Path:
 
 @contextmanager
 def claim(folder: Path, resume: bool) -> Iterator[None]:
-    """Hold the folder for one run. The system lets go of the lock even if the run is killed."""
+    """Lock the folder for one run. The system releases the lock even if the run is killed."""
     lock, existed = FileLock(folder / LOCK, timeout=0), folder.exists()
     try:
         folder.mkdir(parents=True, exist_ok=True)

@@ -28,7 +28,7 @@ def fine_tuning_settings(theirs: Settings, preset: Settings | None) -> Settings:
 
 
 def start_from(folder: Path, model: Module) -> None:
-    """Give a model the weights of the same names. Says which are new, and which are left over."""
+    """Copy the weights whose names match. Prints which are new, and which are left over."""
     theirs, ours = read_weights(folder), model.all_weights()
     for name in ours:
         if name in theirs and theirs[name].shape != ours[name].shape:

@@ -17,7 +17,7 @@ from minitransformer.runs.folder import RunConfig
 
 
 def gather_code(own: Table | None, model: str | Path | Function | None) -> Table:
-    """All that is the user's: an enclosing pieces.using, `own`, and the model's `build`."""
+    """All the user's code: an enclosing pieces.using, `own`, and the model's `build`."""
     pieces.check_names(own or {})
     found = pieces.own_pieces({**pieces.stand_ins(), **(own or {})})
     if model is None:
@@ -49,7 +49,7 @@ def code_to_resume(folder: Path, config: RunConfig, own: Table, trust_code: bool
 
     Answers that pass their exercises' checks do what the library does, so they may come and go.
     """
-    if config.code is None:  # a folder of format 1 has no record to hold it to
+    if config.code is None:  # a folder of format 1 has no record to compare with
         return own
     if trust_code:
         own = {**code.load_copy(folder, config.code), **own}

@@ -1,4 +1,4 @@
-"""From what the user asked for to a run's config and prepared data, afresh or on resuming."""
+"""From what the user asked for to a run's config and prepared data, for a new or a resumed run."""
 
 import math
 import os

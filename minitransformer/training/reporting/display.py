@@ -77,7 +77,7 @@ class Display:
             note(text)
 
     def wants_figures(self) -> bool:
-        """True once in a while."""
+        """Whether it is time to refresh the loss and the speed."""
         if due := time.monotonic() - self.figures_at >= SECONDS_BETWEEN_FIGURES:
             self.figures_at = time.monotonic()
         return due

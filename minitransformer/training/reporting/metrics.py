@@ -1,4 +1,4 @@
-"""metrics.jsonl, one row for each stretch of steps, and its picture, curves.png."""
+"""metrics.jsonl, one row for each logging interval, and its plot, curves.png."""
 
 import io
 import json

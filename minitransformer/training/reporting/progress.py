@@ -1,4 +1,4 @@
-"""Where a run stands: every counter that must survive a restart."""
+"""A run's progress: every counter that must survive a restart."""
 
 import math
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ DIVERGED_STEPS = 100
 
 
 class Diverged(UserError):
-    """The loss has run away, and the run has given up."""
+    """The loss has diverged, and the run has stopped."""
 
 
 @dataclass
@@ -39,7 +39,7 @@ class Progress:
         self.step_seconds += seconds
 
     def is_best(self, loss: float, score: float | None) -> bool:
-        """Take note of a validation. The loss decides a tie in the score, as at a BLEU of 0."""
+        """Record a validation. The loss decides a tie in the score, as at a BLEU of 0."""
         score = self.best_score if score is None else score
         if better := (score, -loss) > (self.best_score, -self.best_val_loss):
             self.best_score, self.best_val_loss, self.best_step = score, loss, self.step
@@ -62,7 +62,7 @@ class Progress:
         return self.seconds * (1 - done) / done if done else 0.0
 
     def has_diverged(self, loss: float, vocab_size: int, finishing: bool) -> bool:
-        """Take note of a mean loss. A run can be lost with every number in it still finite."""
+        """Record a mean loss. A run can diverge while every number is still finite."""
         if not math.isfinite(loss):
             return True
         # A little worse than a uniform guess, though a wide model begins far above that.

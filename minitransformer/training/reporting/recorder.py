@@ -93,7 +93,7 @@ class Recorder:
             raise DamagedFile(f"{what} not fit {CONFIG}: {error}.") from error
 
     def loss_and_speed(self) -> tuple[float, float]:
-        """Of the steps since the last row. A GPU has to catch up first, which counts as theirs."""
+        """Of the steps since the last row. The time includes waiting for the GPU."""
         progress, began = self.progress, time.monotonic()
         loss = float(progress.loss_sum) / progress.tokens
         progress.step_seconds += time.monotonic() - began

@@ -1,4 +1,4 @@
-"""How well the model does on pairs that it has not learned from."""
+"""Validation: the loss and greedy scores on held-out pairs."""
 
 from collections.abc import Sequence
 
