@@ -1,11 +1,20 @@
 """Which stepper suits a device."""
 
+import os
+
 from minitransformer.kernels.cpu.threads import Team, core_count
 from minitransformer.kernels.devices import Device
 from minitransformer.messages import UserError
 from minitransformer.nn import Transformer
 from minitransformer.pieces import Table
 from minitransformer.runs.settings import Settings
+from minitransformer.training.parallel.processes import (
+    FEWEST_CORES,
+    WIDEST,
+    ProcessStepper,
+    note_threads,
+    workers_can_run,
+)
 from minitransformer.training.parallel.threads import ShardedStepper, can_be_replicated, shard_count
 from minitransformer.training.step import Stepper
 
@@ -20,6 +29,13 @@ def choose_stepper(
     if settings.precision not in ("auto", "float32"):
         raise UserError(f"precision={settings.precision} needs a GPU; the CPU trains in float32.")
     cores = settings.threads or core_count()
-    if (shards := shard_count(model, settings, cores)) > 1 and can_be_replicated(model):
-        return ShardedStepper(model, settings, seed, device, table, Team(shards, cores))
-    return Stepper(model, settings, seed, device, table)
+    if (shards := shard_count(model, settings, cores)) == 1 or not can_be_replicated(model):
+        return Stepper(model, settings, seed, device, table)
+    team = Team(shards, cores)
+    lock_bound = min(shards, os.cpu_count() or 1) >= FEWEST_CORES and settings.d_model <= WIDEST
+    if lock_bound and workers_can_run(model, table):
+        try:
+            return ProcessStepper(model, settings, seed, device, table, team)
+        except OSError as error:
+            note_threads(f"there is too little shared memory ({error.strerror})")
+    return ShardedStepper(model, settings, seed, device, table, team)

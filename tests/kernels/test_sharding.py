@@ -2,6 +2,7 @@
 
 from contextlib import closing
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from minitransformer.data.batches import Pairs
 from minitransformer.kernels.devices import CPU
 from minitransformer.nn import Transformer
 from minitransformer.runs.settings import Settings
-from minitransformer.training.parallel.threads import ShardedStepper
+from minitransformer.training.parallel.threads import ShardedStepper, shard_count
 from minitransformer.training.steppers import choose_stepper
 
 # A large eps, or Adam would blow the rounding error of a zero gradient up to a whole step.
@@ -66,3 +67,20 @@ def test_an_error_in_a_thread_reaches_the_caller():
 
     with pytest.raises(ZeroDivisionError):
         trained(11, {"keep_mask": keep_mask}, threads=2, dropout=0.2)
+
+
+@pytest.mark.parametrize(
+    ("weights", "batch_tokens", "cores", "shards"),
+    [
+        (10**6, 768, 8, 6),
+        (63 * 10**6, 25_000, 2, 2),
+        (63 * 10**6, 25_000, 8, 8),
+        (63 * 10**6, 25_000, 16, 9),
+        (214 * 10**6, 25_000, 2, 2),
+        (214 * 10**6, 25_000, 16, 1),
+    ],
+)
+def test_shards_are_limited_by_tokens_and_by_memory(weights, batch_tokens, cores, shards):
+    model = SimpleNamespace(parameter_count=lambda: weights)
+
+    assert shard_count(model, replace(SETTINGS, batch_tokens=batch_tokens), cores) == shards

@@ -1,16 +1,28 @@
 """Work that is spread over threads comes back whole and in order."""
 
 import threading
+from contextlib import closing
 
 import pytest
 
-from minitransformer.kernels.cpu.threads import map_in_threads, map_with_help
+from minitransformer.kernels.cpu.threads import Team, blas, map_in_threads, map_with_help
 
 
 def test_without_a_crew_the_caller_does_it_all():
     found = map_with_help(lambda n: (n, threading.get_ident()), range(5))
 
     assert found == [(n, threading.get_ident()) for n in range(5)]
+
+
+@pytest.mark.skipif(not blas().info(), reason="threadpoolctl cannot see this BLAS")
+def test_threads_side_by_side_never_run_threaded_products():
+    def blas_has(_):
+        return max(library["num_threads"] for library in blas().info())
+
+    with closing(Team(2, 8)) as team:
+        assert team.each(blas_has) == [1, 1]
+    assert map_in_threads(blas_has, range(2), threads=8) == [1, 1]
+    assert map_in_threads(blas_has, range(1), threads=2) == [2]
 
 
 def with_an_idle_thread(part):

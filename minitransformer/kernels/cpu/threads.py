@@ -1,6 +1,8 @@
-"""Using every core: independent shards of work side by side, each with its share of BLAS.
+"""Using every core: independent shards of work side by side, each with one BLAS thread.
 
 At the sizes that a CPU trains, BLAS's own threads speed up only the products, and not by much.
+Nor can threads each have several: OpenBLAS runs threaded products one at a time, and where its
+lock for that fails, as in several releases, the products are silently wrong.
 """
 
 import contextvars
@@ -74,7 +76,7 @@ _crew: contextvars.ContextVar[Crew | None] = contextvars.ContextVar("crew", defa
 def map_in_threads(function: Callable[[Any], T], items: Sequence[Any], threads: int) -> list[T]:
     """function of each item, in order, under the caller's table of pieces."""
     workers = max(1, min(threads, len(items)))
-    with blas_threads(max(1, threads // workers)):
+    with blas_threads(max(1, threads) if workers == 1 else 1):
         if workers == 1:
             return [function(item) for item in items]
         crew = Crew(ThreadPoolExecutor(workers), workers)
@@ -112,10 +114,10 @@ def map_with_help(function: Callable[[Any], T], items: Sequence[Any]) -> list[T]
 
 
 class Team:
-    """Threads that stay between steps, the caller's among them. BLAS gets the cores left over."""
+    """Threads that stay between steps, the caller's among them. Alone, it gives BLAS the cores."""
 
     def __init__(self, size: int, cores: int) -> None:
-        self.size, self.cores_each = size, max(1, cores // size)
+        self.size, self.cores_each = size, cores if size == 1 else 1
         self.pool = ThreadPoolExecutor(max(1, size - 1))
 
     def each(self, function: Callable[[int], T]) -> list[T]:

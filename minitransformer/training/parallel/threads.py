@@ -22,12 +22,17 @@ from minitransformer.runs.settings import Settings
 from minitransformer.training.step import Stepper
 
 FEWEST_TOKENS = 128  # in a smaller shard, Python's share of the time outweighs another core
-SPARE_GRADIENT_BYTES = 2**30
+SPARE_GRADIENT_BYTES = 2**30  # for each four cores, up to twice this
+PRODUCT_SHARE = 0.75  # of a large model's step: the part that BLAS's own threads speed up
+TOKENS_AT_ONCE = 9600  # in the micro-batches of all shards together, which sets the memory
 
 
 def shard_count(model: Transformer, settings: Settings, threads: int) -> int:
     """As many as there are threads, if each has enough to do and the gradients fit."""
-    affordable = 1 + SPARE_GRADIENT_BYTES // (4 * model.parameter_count())
+    spare = int(SPARE_GRADIENT_BYTES * min(2, max(1, threads / 4)))
+    affordable = 1 + spare // (4 * model.parameter_count())
+    if affordable < 1 / (1 - PRODUCT_SHARE + PRODUCT_SHARE / threads):
+        return 1  # with every core for BLAS, which by Amdahl's law does better than so few shards
     return max(1, min(threads, settings.batch_tokens // FEWEST_TOKENS, affordable))
 
 
@@ -61,11 +66,18 @@ class ShardedStepper(Stepper):
     ) -> None:
         super().__init__(model, settings, seed, device, table)
         self.team, whole = team, self.optimizer
-        self.gradients = [whole.gradients]
-        self.gradients += [np.zeros_like(whole.gradients) for _ in range(team.size - 1)]
+        self.gradients = [whole.gradients, *(self.spare_gradients() for _ in range(team.size - 1))]
         bounds = np.linspace(0, len(whole.weights), team.size + 1).astype(int)
         self.slices = [slice(start, end) for start, end in pairwise(bounds)]
         self.workers = [self._worker(shard) for shard in range(team.size)]
+
+    @property
+    def micro_tokens(self) -> int:
+        share = max(FEWEST_TOKENS, TOKENS_AT_ONCE // self.team.size)
+        return self.settings.micro_tokens or min(super().micro_tokens, share)
+
+    def spare_gradients(self) -> np.ndarray:
+        return np.zeros_like(self.optimizer.gradients)
 
     def _worker(self, shard: int) -> Stepper:
         """A stepper whose model writes this shard's gradients, and whose Adam owns its slice."""
@@ -86,19 +98,21 @@ class ShardedStepper(Stepper):
 
         def work(index: int) -> Array:
             number, count = shard + shards * index, shards * len(parts)
-            return Stepper.accumulate(
-                self.workers[index], parts[index], tokens, step, number, count
-            )
-
-        def collect(index: int) -> None:
-            total, *others = (gradients[self.slices[index]] for gradients in self.gradients)
-            for other in others:
-                total += other
-                other.fill(0)
+            return self.accumulate_shard(index, parts[index], tokens, step, number, count)
 
         loss = sum(self.team.each(work))
-        self.team.each(collect)
+        self.team.each(self.sum_slice)
         return loss
+
+    def accumulate_shard(self, index: int, pairs: Pairs, *numbers: int) -> Array:
+        """Stepper.accumulate, into the gradients of this thread."""
+        return Stepper.accumulate(self.workers[index], pairs, *numbers)
+
+    def sum_slice(self, index: int) -> None:
+        total, *others = (gradients[self.slices[index]] for gradients in self.gradients)
+        for other in others:
+            total += other
+            other.fill(0)
 
     def update(self, rate: float) -> None:
         if "adam_update" in pieces.own_pieces(self.table):  # it may look at all weights at once

@@ -12,6 +12,7 @@ from minitransformer.messages import UserError, note
 from minitransformer.runs.folder import RunConfig
 from minitransformer.runs.settings import Settings
 from minitransformer.training.checkpoints import RESUMABLE
+from minitransformer.training.parallel.processes import WORKER_BYTES, ProcessStepper
 from minitransformer.training.parallel.ranks import Ranks
 from minitransformer.training.parallel.threads import ShardedStepper
 from minitransformer.training.planning.memory import activations_per_token, weight_bytes
@@ -68,7 +69,9 @@ def memory_needed(stepper: Stepper, ranks: Ranks, longest: int = 0) -> float:
     activations = tokens * numbers * (precision.between.itemsize if precision else 4)
     # A GPU keeps 16-bit copies of the weights, and saves through the host's memory.
     passing = PASSING_COPIES if stepper.device.name == "cpu" else 1
-    return LIBRARIES + (HELD_COPIES + threads - 1 + passing) * weights + activations
+    # A worker builds a model of its own before it takes the shared weights.
+    workers = (threads - 1) * (WORKER_BYTES + weights) if isinstance(stepper, ProcessStepper) else 0
+    return LIBRARIES + workers + (HELD_COPIES + threads - 1 + passing) * weights + activations
 
 
 def disk_needed(config: RunConfig) -> int:
