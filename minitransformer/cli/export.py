@@ -3,15 +3,16 @@ from typing import Annotated
 
 from typer import Option
 
-from minitransformer.cli.options import Model, TrustCode, Use
+from minitransformer.cli.options import Model
 from minitransformer.messages import note
 
 
 def export(
     out: Annotated[Path, Option(metavar="DIR", help="A new or empty folder to write.")],
     model: Model = None,
-    use: Use = None,
-    trust_code: TrustCode = False,
+    # Taken, as by every command that opens a model, but of no use here.
+    use: Annotated[list[Path] | None, Option(hidden=True)] = None,
+    trust_code: Annotated[bool, Option("--trust-code", hidden=True)] = False,
 ) -> None:
     """Write a model in the Marian format, for transformers and CTranslate2."""
     from minitransformer.inference import marian

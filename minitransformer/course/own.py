@@ -135,8 +135,10 @@ def using_files(path: Path | list[Path] | None) -> Iterator[Table | None]:
     note(listing("Using your pieces", list(own.table)))
     if own.not_started:
         note(listing("Not started, so ours run", own.not_started))
+    finished = False
     try:
         yield own.table
+        finished = True
     except Exception as error:
         if not own.calls or isinstance(error, UserError | OSError | MemoryError):
             raise
@@ -144,7 +146,7 @@ def using_files(path: Path | list[Path] | None) -> Iterator[Table | None]:
     finally:
         ran = [f"{name} ({own.calls[name]:,})" for name in own.table if own.calls[name]]
         note(listing("Your code that ran (calls)", ran))
-        if idle := [name for name in own.table if not own.calls[name]]:
+        if finished and (idle := [name for name in own.table if not own.calls[name]]):
             note(listing("Yours, but never called", idle))
         for warning in own.warnings:
             if warning.startswith("Warning"):
@@ -156,6 +158,5 @@ def blamed(error: Exception, own: Own) -> UserError:
     for filename in own.files:
         if line := answers.last_line_in(error, filename):
             return UserError(f"{filename}, line {line}: {what}")
-    return UserError(
-        f"{what}\nYour pieces were in use: `minitransformer course check` may say why."
-    )
+    checks = " `minitransformer course check` may say why." if own.table.keys() - {"build"} else ""
+    return UserError(f"{what}\nYour code was in use.{checks}")

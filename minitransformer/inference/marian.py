@@ -16,6 +16,7 @@ from minitransformer.data.tokenizer import END, UNKNOWN
 from minitransformer.files import write_atomically
 from minitransformer.messages import UserError
 from minitransformer.nn import DecoderLayer, Linear, MultiHeadAttention, Residual, Transformer
+from minitransformer.runs.code import described
 from minitransformer.runs.folder import model_folder, read_config, read_model
 from minitransformer.runs.settings import Settings
 
@@ -30,9 +31,9 @@ def export(model: str | Path | None = None, *, out: str | Path) -> Path:
     out = Path(out).expanduser()
     config, tokenizer = read_config(folder)
     if config.needs_code:
-        names = ", ".join(sorted((config.code or {}).keys() - pieces.SEARCH - pieces.TRAINER))
+        names = described(sorted((config.code or {}).keys() - pieces.SEARCH - pieces.TRAINER))
         raise UserError(
-            f"The Marian format cannot hold this model: your own {names} made it another than "
+            f"The Marian format cannot hold this model: your own {names} is not "
             "the paper's.\nUse it with translate, or from Python with Translator.load."
         )
     check_fits(config.settings)

@@ -42,6 +42,7 @@ def verified(table: Table, model: Any, xp: Any, *, training: bool) -> Table:
         if training:
             with pieces.only(own):
                 check_weights(model, xp)
+                warn_of_leaks(model, xp)
         # A second batch, so that a coincidence of rounding does not cost a run its speed.
         found = len(own) < len(table) and difference(table, model, xp, training, 0)
         found = found and difference(table, model, xp, training, 1)
@@ -151,6 +152,27 @@ def check_weights(model: Any, xp: Any) -> None:
         raise UserError("Every weight of the model is frozen, so there is nothing to train.")
     if idle:
         note(f"Warning: no gradient reaches {some_of(idle)}. Training will not teach them.")
+
+
+def warn_of_leaks(model: Any, xp: Any) -> None:
+    """Such a model's loss looks good, and its translations are useless or depend on the batch."""
+    size, length = model.config.vocab_size, min(6, model.config.max_length)
+    sources, targets = (random_sentences(size, *[length] * 3, seed=seed) for seed in (0, 1))
+
+    def other(ids: list[int]) -> list[int]:
+        return [(token + 1) % size for token in ids]
+
+    def middle(sources: list[list[int]], targets: list[list[int]]) -> Any:
+        with no_grad():
+            return model.logits(Batch.of(sources, targets, xp)).data[length : 2 * length]
+
+    logits, half = middle(sources, targets), length // 2
+    later = [targets[0], targets[1][:half] + other(targets[1][half:]), targets[2]]
+    if not agree(middle(sources, later)[: half + 1], logits[: half + 1]):
+        note("Warning: your decoder is not causal. It sees the token to predict, or later ones.")
+    neighbours = ([other(side[0]), side[1], other(side[2])] for side in (sources, targets))
+    if not agree(middle(*neighbours), logits):
+        note("Warning: your code mixes the sentences of a batch, whose rows lie end to end.")
 
 
 def some_of(names: list[str]) -> str:

@@ -59,6 +59,9 @@ def contents(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
 class Module:
     """The base of every layer. Set weights and layers as attributes, and define __call__."""
 
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        raise TypeError(f"{type(self).__name__} needs a __call__, which is PyTorch's `forward`")
+
     def parameters(self) -> dict[str, Tensor]:
         """The weights that training changes, by dotted name."""
         return named_parameters(self)

@@ -157,10 +157,14 @@ def differing(record: Record, own: Table) -> list[str]:
     return [n for n, e in record.items() if given.get(n, {}).get("sha256") != e["sha256"]]
 
 
+def described(names: Iterable[str]) -> str:
+    return ", ".join("model" if name == "build" else name for name in names)
+
+
 def refusal(folder: Path, record: Record, names: list[str], own: Table) -> UserError:
     files = list(dict.fromkeys(record[name]["file"] for name in names))
     changed = ", and the code given now is not the same" if set(names) & own.keys() else ""
-    what = f"{folder} was trained with your own {', '.join(names)}{changed}."
+    what = f"{folder} was trained with your own {described(names)}{changed}."
     if None in files:
         return UserError(f"{what}\nIt was passed from Python, so pass it again as `own`.")
     shown = files[0] if len(files) == 1 else "those files"

@@ -197,6 +197,20 @@ def test_weights_that_will_not_learn_are_named_or_refused(capsys):
         verified(CPU.table(), model, np, training=True)
 
 
+@pytest.mark.parametrize(
+    ("path", "shift", "warnings"),
+    [("decoder.0", 0, []), ("decoder.0", 1, ["not causal", "mixes"]), ("encoder.0", 1, ["mixes"])],
+)
+def test_a_leak_is_named(path, shift, warnings, capsys):
+    def with_the_next_row(self, y):
+        return y + y[np.roll(np.arange(len(y)), -shift)] * self.extra
+
+    model = with_a_subclass(toy_model(np.float32)[0], path, "__call__", with_the_next_row)
+    verified(CPU.table(), model, np, training=True)
+    said = capsys.readouterr().err
+    assert [each for each in ("not causal", "mixes") if each in said] == warnings
+
+
 def test_nested_blocks_add_up_and_no_kernel_bypasses_either():
     relu, softmax = bending(REF["relu"]), bending(REF["softmax"])
     both = CPU.table({"relu": relu, "softmax": softmax})

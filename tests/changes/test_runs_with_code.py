@@ -68,8 +68,10 @@ def test_the_same_model_or_a_refusal(file, here, counting):
     )
 
 
-def test_rotary_attention_is_cached_and_right(here, counting):
-    quick_run(counting, "run", own=mt.load_code("rotary.py"))
+@pytest.mark.parametrize("file", ["rotary.py", "alibi.py"])
+def test_attention_by_position_is_cached_and_right(file, here, counting, capsys):
+    quick_run(counting, "run", own=mt.load_code(file))
+    assert "Warning: your" not in capsys.readouterr().err
     translator = mt.Translator.load("run", trust_code=True, device="cpu")
     source, tokens = nn.Tokens.of([[5, 6, 7, 1]]), np.array([[-1]])
     with pieces.using(translator.table), no_grad():
@@ -153,6 +155,17 @@ def test_fine_tuning_refuses_what_it_cannot_carry_over(trained, counting, tmp_pa
         with pytest.raises(UserError, match=message):
             mt.train(counting, init=trained.folder, out=tmp_path / "run", device="cpu", **options)
         assert not (tmp_path / "run").exists()
+
+
+def test_losing_the_mixed_signs_is_noted(here, counting, capsys):
+    def build(config, seed):
+        model = nn.Transformer(config, seed)
+        model.decoder[-1].around_feed_forward.norm = nn.LayerNorm(config.d_model)
+        return model
+
+    for model, noted in (("gated.py", False), (build, True)):
+        quick_run(counting, str(noted), 1, {"mixed_signs": True}, model=model)
+        assert ("mixed_signs starts" in capsys.readouterr().err) == noted
 
 
 def test_a_closure_over_the_model_trains_alike_on_threads(counting, tmp_path):

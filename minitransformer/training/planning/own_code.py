@@ -7,8 +7,8 @@ import numpy as np
 
 from minitransformer import pieces
 from minitransformer.autograd import no_grad
-from minitransformer.messages import UserError
-from minitransformer.nn import Batch, Module
+from minitransformer.messages import UserError, note
+from minitransformer.nn import Batch, Module, Transformer
 from minitransformer.pieces import Function, Table
 from minitransformer.probes import LONGEST_PROBE, agree, perturbed, random_sentences
 from minitransformer.runs import code
@@ -41,7 +41,18 @@ def build_model(config: RunConfig, architecture: Architecture) -> Module:
             "or another Module with a Transformer's `loss` and `logits`."
         )
     vars(model).setdefault("config", config.settings.model)
+    if config.settings.mixed_signs and not config.init and has_lost_its_signs(model):
+        note(
+            "Note: mixed_signs starts half of the decoder's last gains at -1, and your model has "
+            "none. It will start more slowly than ours: for a fair comparison, do the same in it."
+        )
     return model
+
+
+def has_lost_its_signs(model: Module) -> bool:
+    if not isinstance(model, Transformer):
+        return False
+    return not any((weight.data == -1).any() for weight in model.all_weights().values())
 
 
 def code_to_resume(folder: Path, config: RunConfig, own: Table, trust_code: bool) -> Table:
