@@ -48,7 +48,9 @@ class Pairs:
         """Parts of nearly equal size, filled in turn. Some are empty if the pairs are few."""
         return [Pairs(self.sources[i::parts], self.targets[i::parts]) for i in range(parts)]
 
-    deal = split  # its released name
+    def deal(self, hands: int) -> list["Pairs"]:
+        """The released name of `split`."""
+        return self.split(hands)
 
 
 class Batches:

@@ -5,5 +5,3 @@ reporting/  progress, validation, metrics and the display
 parallel/   the same step on several cores, processes or machines
 gpu/        the same step in mixed precision
 """
-
-from minitransformer import aliases  # noqa: F401
