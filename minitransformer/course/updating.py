@@ -150,8 +150,8 @@ def merge_cells(theirs: list[Cell], new: list[Cell], originals: list[str]) -> li
             place = same
         elif namesake is not None:
             place = namesake
-        only_they_changed = not is_original and unmatched.get(namesake) in originals  # type: ignore[arg-type]
-        if same is not None or only_they_changed:
+        unchanged_by_us = namesake is not None and unmatched.get(namesake) in originals
+        if same is not None or (unchanged_by_us and not is_original):
             merged[place] = cell | {"id": new[place].get("id")}  # with the outputs of their run
             del unmatched[place]
         elif not is_original and "".join(cell["source"]).strip():
