@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Collection
 from pathlib import Path, PurePosixPath
 from typing import Any, TypeAlias
@@ -15,7 +16,7 @@ FORMAT = 2
 MARKER = "course.json"
 RECORD = f"exercises/{MARKER}"
 CHECKOUT = HERE.parent.parent
-FOR_INSTRUCTORS = {"docs/marking-notes.md"}
+NOT_FOR_STUDENTS = re.compile(r"docs/(marking-notes\.md|.*\.py)")
 
 README = """# The minitransformer course
 
@@ -42,7 +43,12 @@ def material(chapters: Collection[int] | None = None) -> Files:
         for path in sorted(folder.rglob("*")):
             inner = f"{name}/{path.relative_to(folder).as_posix()}"
             chosen = chapters is None or chapter_of(inner) in (None, *chapters)
-            if chosen and path.is_file() and is_material(inner) and inner not in FOR_INSTRUCTORS:
+            if (
+                chosen
+                and path.is_file()
+                and is_material(inner)
+                and not NOT_FOR_STUDENTS.match(inner)
+            ):
                 files[inner] = path.read_bytes()
     files = {name: relinked(name, content, files) for name, content in files.items()}
     files["README.md"] = README.encode()
