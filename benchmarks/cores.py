@@ -179,7 +179,7 @@ def project(preset: str, seconds: float) -> None:
 
 
 def race(preset: str, cores: int, seconds: float) -> None:
-    """With shards of the size that 8 cores would have, or of one micro-batch if that is less."""
+    """With shards of the size that 8 cores would have, up to 1,024 tokens."""
     settings = PRESETS[preset]
     tokens = min(settings.batch_tokens // 8, 1024)
     batch = generated(settings, cores * tokens)

@@ -29,7 +29,7 @@ from minitransformer.training.parallel.shared_memory import SharedBlock, aligned
 from minitransformer.training.parallel.threads import ShardedStepper
 from minitransformer.training.parallel.worker import Worker, WorkerFailed, recipe
 
-FEWEST_CORES = 4  # on fewer, threads seldom wait for the lock (docs/cores.md)
+FEWEST_CORES = 4  # on fewer, what threads lose at the lock is not worth the workers' memory
 WIDEST = 256  # a wider model spends nearly all its time in products, without the lock
 START_AFTER_SECONDS = 1.0  # of steps, so that a very short run starts no process
 WORKER_BYTES = 64 * 2**20  # Python, NumPy and BLAS's buffers, in each worker
