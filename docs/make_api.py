@@ -58,7 +58,7 @@ SECTIONS = [
             "nn": "Module parameter ModelConfig: Transformer EncoderLayer DecoderLayer "
             "MultiHeadAttention FeedForward Residual: LayerNorm Linear Embedding:logits,loss "
             "Batch Tokens Layout:of Scope Noise",
-            "nn.attention": "attention attention_weights",
+            "nn.attention": "attention attention_weights with_cache split_heads merge_heads",
             "randomness": "Key",
         },
     ),
