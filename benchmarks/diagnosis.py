@@ -3,19 +3,21 @@
     python benchmarks/diagnosis.py FOLDER [--json FILE]
 
 The files are named for their exercise and what they are meant to be: 6.1-wrong-1.py,
-6.1-right-1.py. One worker checks them all. Whether an explanation is true is for a reader to say:
-the totals only count how many there are.
+6.1-right-1.py. Each is checked in a course folder of right solutions, which it can import. Whether
+an explanation is true is for a reader to say: the totals only count how many there are.
 """
 
 import argparse
 import json
 import re
+import tempfile
 import time
 from dataclasses import asdict
 from pathlib import Path
 
-from minitransformer.course.catalog import find
+from minitransformer.course.catalog import entries, find
 from minitransformer.course.checker import Checker
+from minitransformer.course.solutions import solution_source
 from minitransformer.course.verdict import PASSED, Verdict
 
 NAME = re.compile(r"(\d+\.\d+)-(wrong|right)-.*\.py")
@@ -40,6 +42,22 @@ def totals(wrong: dict[str, Verdict], right: dict[str, Verdict]) -> list[str]:
     ]
 
 
+def write_solutions(folder: Path) -> None:
+    for entry in entries():
+        (folder / entry.folder).mkdir(exist_ok=True)
+        (folder / entry.file).write_text(solution_source(entry.load()), encoding="utf-8")
+
+
+def check_among_solutions(checker: Checker, exercise: str, answer: Path, folder: Path) -> Verdict:
+    entry = find(exercise)
+    path = folder / entry.file
+    solution = path.read_bytes()
+    path.write_bytes(answer.read_bytes())
+    verdict = checker.check(entry, path)
+    path.write_bytes(solution)
+    return verdict
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path)
@@ -53,11 +71,13 @@ def main() -> None:
 
     verdicts: dict[str, dict[str, Verdict]] = {"wrong": {}, "right": {}}
     slowest = 0.0
-    with Checker() as checker:
+    with tempfile.TemporaryDirectory() as folder, Checker() as checker:
+        write_solutions(Path(folder))
         for path in sorted(files, key=lambda path: find(files[path][1])):
             exercise, kind = files[path].groups()
             start = time.perf_counter()
-            verdict = verdicts[kind][path.name] = checker.check(find(exercise), path)
+            verdict = check_among_solutions(checker, exercise, path, Path(folder))
+            verdicts[kind][path.name] = verdict
             slowest = max(slowest, time.perf_counter() - start)
             name = f" [{verdict.mistake}]" if verdict.mistake else ""
             print(f"{path.name}: {verdict.state}{name}\n{verdict.message}".rstrip() + "\n")

@@ -19,6 +19,9 @@ from minitransformer.nn import Noise
 from minitransformer.pieces import F, Function
 
 _recorded: ContextVar[list[Comparison] | None] = ContextVar("recorded", default=None)
+_calls: ContextVar[list[tuple["FailedCall", "FailedCall"]] | None] = ContextVar(
+    "calls", default=None
+)
 _read_only = ContextVar("read_only", default=True)
 
 
@@ -57,15 +60,30 @@ class FailedCall:
     repeat: Callable[[dict[str, Any]], None]
 
 
+@contextmanager
+def noting_calls() -> Iterator[list[tuple[FailedCall, FailedCall]]]:
+    """Within this block each use of a helper is noted: on the answer, and on the solution."""
+    calls: list[tuple[FailedCall, FailedCall]] = []
+    token = _calls.set(calls)
+    try:
+        yield calls
+    finally:
+        _calls.reset(token)
+
+
 def repeatable(helper: F) -> F:
     """Attach a FailedCall, as `failed_call`, to whatever this helper raises."""
 
     @functools.wraps(helper)
     def run(yours: Function, ours: Function, /, *args: Any, **kwargs: Any) -> None:
-        def repeat(arguments: dict[str, Any]) -> None:
+        def repeat(arguments: dict[str, Any], function: Function = yours) -> None:
             keywords = {name: arguments[name] for name in kwargs}
-            helper(yours, ours, *list(arguments.values())[: len(args)], **keywords)
+            helper(function, ours, *list(arguments.values())[: len(args)], **keywords)
 
+        if (calls := _calls.get()) is not None:
+            given = named(ours, args, kwargs)
+            on_solution = functools.partial(repeat, function=reference(ours))
+            calls.append((FailedCall(given, repeat), FailedCall(given, on_solution)))
         try:
             helper(yours, ours, *args, **kwargs)
         except Exception as error:

@@ -1,14 +1,19 @@
 """Failures that no exercise lists. Each expected phrase is true of the mistake that is planted."""
 
 import json
+import re
 import subprocess
 import sys
+from textwrap import dedent
 
+import numpy as np
 import pytest
 
 from minitransformer.course import workspace
 from minitransformer.course.catalog import find
 from minitransformer.course.checker import Checker
+from minitransformer.course.diagnosis.shapes import right_on_other_shapes
+from minitransformer.course.expect import same_result
 from minitransformer.course.judge import judge
 from minitransformer.course.solutions import changed, solution_source
 
@@ -28,6 +33,16 @@ def judged(tmp_path):
         return fields
 
     return verdict
+
+
+def line_of(text, exercise, change):
+    lines = source_of(exercise, change).splitlines()
+    return max(number for number, line in enumerate(lines, 1) if text in line)
+
+
+def lines_named(fields):
+    named = re.search(r"change on line ([\d, or]+)", fields["diagnosis"])[1]
+    return [int(number) for number in re.findall(r"\d+", named)]
 
 
 LINEAR = "x @ weight + bias"
@@ -105,9 +120,97 @@ def test_the_faulty_line_is_found_and_the_fix_is_not_given(
     judged, exercise, change, faulty, secret
 ):
     fields = judged(exercise, change, seconds=30)
-    assert faulty in source_of(exercise, change).splitlines()[fields["line"] - 1]
-    assert f"line {fields['line']}" in fields["diagnosis"]
+    assert line_of(faulty, exercise, change) in lines_named(fields)
     assert secret not in fields["diagnosis"]
+
+
+def test_every_line_that_can_make_up_for_a_fault_is_named(judged):
+    change = """
+        def row_shares(amounts):
+            halves = amounts * 0.5
+            totals = amounts.sum(1, keepdims=True)
+            return halves / totals
+    """
+    fields = judged("0.1", change, seconds=30)
+    assert lines_named(fields) == [line_of(x, "0.1", change) for x in ("0.5", "totals =", "return")]
+    assert "the number" not in fields["diagnosis"]
+
+
+def test_an_edit_that_bypasses_a_variable_does_not_clear_it(judged):
+    change = """
+        def row_shares(amounts):
+            top, bottom = np.cos(amounts) + np.exp(amounts), np.sin(amounts) + np.exp(amounts)
+            shares = top / bottom
+            return shares
+    """
+    diagnosis = judged("0.1", f"import numpy as np\n{dedent(change)}", seconds=30)["diagnosis"]
+    assert "the computation of `bottom` and `top`" in diagnosis
+    assert "rest is right" not in diagnosis
+
+
+def test_an_edit_of_a_right_value_points_to_its_later_use(judged):
+    change = """
+        def best_continuations(logits, scores, count, banned):
+            lp = ops.log_softmax(Tensor(logits)).data + scores[:, :, None]
+            lp[:, :, banned] = -np.inf
+            flat = lp.reshape(len(lp), -1)
+            top = np.argsort(-flat, axis=1)[:, :count]
+            return np.take_along_axis(flat, top, 1), top % lp.shape[1], top // lp.shape[1]
+    """
+    diagnosis = judged("11.3", change, seconds=30)["diagnosis"]
+    assert "what is done with `flat` afterwards" in diagnosis
+    assert "transposed" not in diagnosis
+
+
+def test_a_repair_that_fits_only_the_checks_sizes_is_refused():
+    def row_means(x):
+        return x.mean(axis=1)
+
+    def check(yours, rng):
+        same_result(yours, row_means, rng.normal(size=(2, 3)))
+
+    assert right_on_other_shapes(check, {"yours": lambda x: x.sum(1) / x.shape[1]}, 0)
+    assert not right_on_other_shapes(check, {"yours": lambda x: np.sum(x, 1) / 3}, 0)
+
+
+def test_a_quotation_stays_within_the_statement(judged):
+    change = """
+        def row_shares(amounts):
+            def shares(x):
+                return x.astype(x.dtype).copy().copy().copy().copy() * x.sum(1, keepdims=True)
+            return shares(amounts)
+    """
+    fields = judged("0.1", change, seconds=30)
+    assert line_of("astype", "0.1", change) in lines_named(fields)
+    assert "def " not in fields["diagnosis"]
+
+
+def test_a_mistake_that_fits_only_some_checks_is_not_named(judged):
+    """On the first check's lengths this gives the batches that counting real tokens gives."""
+    change = """
+        def token_batches(lengths, budget):
+            batches = []
+            for i in np.argsort(lengths):
+                if not batches or (len(batches[-1]) + 1) * lengths[batches[-1][-1]] > budget:
+                    batches.append([])
+                batches[-1].append(i)
+            return [np.array(batch) for batch in batches]
+    """
+    fields = judged("5.4", change)
+    assert fields.get("mistake") is None
+    assert "real tokens" not in fields["message"]
+
+
+@pytest.mark.parametrize(
+    ("exercise", "change", "words"),
+    [
+        ("7.6", {"table.shape[1]": "len(table)"}, "multiplied by sqrt(V)"),
+        ("11.6", {"len(going) == 0": "len(going) != len(active)"}, "as soon as one sentence"),
+        ("10.5", {"0.98": "1 - 1e-3"}, "beta2 is 0.999"),
+    ],
+)
+def test_a_variant_has_a_message_of_its_own(judged, exercise, change, words):
+    assert words in judged(exercise, change)["message"]
 
 
 def test_a_missing_step_is_found_by_removing_it_from_the_solution(judged):
@@ -119,7 +222,7 @@ def test_a_name_that_fits_one_case_by_chance_gives_way_to_the_real_fault(judged)
     """The first case has two rows, so dividing by 2 is the listed mistake of taking the mean."""
     fields = judged("2.1", {".reshape(shape)": ".reshape(shape) / 2"}, seconds=30)
     assert fields.get("mistake") is None
-    assert "`2`" in fields["diagnosis"]
+    assert "(shape) / 2`" in fields["diagnosis"]
 
 
 def test_a_read_only_view_is_not_taken_for_an_input(judged):
@@ -162,8 +265,11 @@ def test_code_of_every_style_can_be_edited(judged, exercise):
 def test_the_benchmark_counts_verdicts(tmp_path):
     for name, change in [("wrong-1", SHARES), ("wrong-2", {"axis=1": "axis=0"}), ("right-1", "")]:
         (tmp_path / f"0.1-{name}.py").write_text(source_of("0.1", change), encoding="utf-8")
+    importing = "from learn_bpe import merge_pair\n" + source_of("5.2", "")
+    (tmp_path / "5.2-right-1.py").write_text(importing, encoding="utf-8")
     script, saved = workspace.CHECKOUT / "benchmarks" / "diagnosis.py", tmp_path / "all.json"
     command = [sys.executable, script, tmp_path, "--json", saved]
     printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     assert "2 wrong answers: 2 caught, 1 named, 1 diagnosed" in printed
+    assert "2 right answers: 2 passed" in printed
     assert json.loads(saved.read_text())["0.1-right-1.py"]["state"] == "passed"

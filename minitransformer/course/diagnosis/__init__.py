@@ -21,11 +21,9 @@ LONGEST = 590  # characters in a message
 
 def explain(answer: FailedAnswer, search_seconds: float) -> dict[str, Any]:
     """A Verdict's message and either its mistake or its diagnosis, and perhaps a better line."""
-    known = recognise(answer)
-    cause = None if known and known.exact else find_cause(answer, search_seconds)
-    # A partial match may be chance. A cause that accounts for every check is better evidence.
-    if known and not (cause and cause.complete):
+    if known := recognise(answer):
         return {"mistake": known.name, "diagnosis": None, "message": shorten(known.text, LONGEST)}
+    cause = find_cause(answer, search_seconds)
     crash = explain_crash(answer.error, answer.source, answer.filename)
     symptom = crash or describe(answer) or answer.failure.claim.partition("\n")[0]
     fields = diagnosed(answer, [symptom, condition(answer), cause.text if cause else None])

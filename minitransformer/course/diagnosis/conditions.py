@@ -84,7 +84,7 @@ def simplifications(arguments: Arguments) -> Iterator[tuple[str, Arguments]]:
             yield "for a single sentence, which has no padding", arguments | {name: one_sentence}
 
     floats = [x for x in (array_of(value, "f") for value in arguments.values()) if x is not None]
-    for text, present, change in [
+    edges: list[tuple[str, Any, Any]] = [
         ("without infinite inputs", np.isinf, lambda x: np.nan_to_num(x, posinf=77, neginf=-77)),
         (
             "without huge inputs",
@@ -92,7 +92,8 @@ def simplifications(arguments: Arguments) -> Iterator[tuple[str, Arguments]]:
             lambda x: np.where(abs(x) > 50, np.cbrt(x.clip(-1e3, 1e3)), x),
         ),
         ("when no input is exactly 0", lambda x: x == 0, lambda x: np.where(x == 0, 0.37, x)),
-    ]:
+    ]
+    for text, present, change in edges:
         if any(present(x).any() for x in floats):
             yield text, each_float(arguments, change)
     if any(len(np.unique(x)) < x.size for x in floats):

@@ -145,7 +145,7 @@ class Editor:
         # Inner and earlier expressions come first, so an edit is as near to the fault as it can be.
         self.expressions: list[Any] = sorted(
             program.values,
-            key=lambda n: (n.end_lineno, n.end_col_offset, -n.lineno, -n.col_offset),  # type: ignore[attr-defined]
+            key=lambda n: (n.end_lineno, n.end_col_offset, -n.lineno, -n.col_offset),
         )
         self.variables: dict[Any, dict[str, Any]] = defaultdict(dict)  # by outermost function
         for function in {program.function_of(node) for node in self.expressions} - {None}:
@@ -233,18 +233,19 @@ class Editor:
                     if "int" in kinds(value):
                         yield f"{total} / {size}", "what {} should be divided by", ""
         elif isinstance(node, ast.Constant) and "->" in str(node.value):  # an einsum's subscripts
-            for i, j in combinations(range(len(node.value)), 2):
-                if node.value[i : j + 1].isalpha():
-                    letters = "".join(swapped(list(node.value), i, j))
+            subscripts = str(node.value)
+            for i, j in combinations(range(len(subscripts)), 2):
+                if subscripts[i : j + 1].isalpha():
+                    letters = "".join(swapped(list(subscripts), i, j))
                     yield repr(letters), "the order of the subscripts {}", ""
         elif isinstance(node, ast.Attribute | ast.Name):
             name = node.attr if isinstance(node, ast.Attribute) else node.id
-            for other in relatives(name) if callable(self.values[node]) else []:
-                new = variant(node, **{"attr" if isinstance(node, ast.Attribute) else "id": other})
+            for relative in relatives(name) if callable(self.values[node]) else []:
+                field = "attr" if isinstance(node, ast.Attribute) else "id"
                 yield (
-                    new,
+                    variant(node, **{field: relative}),
                     "whether {} is the function that you need",
-                    f"`{other}` where it does not belong",
+                    f"`{relative}` where it does not belong",
                 )
             if name == "T" and isinstance(node, ast.Attribute):
                 yield f"({code(node.value)}).swapaxes(-1, -2)", "which axes {} swaps", ""
@@ -355,8 +356,10 @@ class Editor:
                 fits = value is None or kinds(value)[0] == kind[0]
                 if fits and other != name and not (kind[0] == "function" and value is None):
                     look_at = f"whether {literally(quoted(node))} is the right value in {{}}"
-                    as_if = f"`{other}` used in place of `{name}`"
-                    yield other, look_at, as_if if isinstance(node, ast.Name) else ""
+                    if isinstance(node, ast.Name):
+                        yield other, look_at, f"`{other}` used in place of `{name}`"
+                    else:  # a variable in place of a number may only cancel another term
+                        yield other, "the values in {}", ""
         elif isinstance(node, ast.Attribute):
             owner = self.values.get(node.value)
             if type(owner).__module__.startswith("minitransformer."):

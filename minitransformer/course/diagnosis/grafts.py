@@ -92,7 +92,7 @@ class Grafts:
             for text in self.usable(self.contexts, node):
                 yield (
                     text.replace(HOLE, f"({code(node)})"),
-                    "a step that is missing or wrong at {}",
+                    "what is done with {}",
                     "",
                 )
 

@@ -19,7 +19,6 @@ from minitransformer.course.trial import (
     observe,
 )
 
-PARTIAL = "Only some of your results match this mistake, so there is another too, or instead."
 IN_PLACE = (
     "Your code writes into an array that it was given, which the caller still needs. "
     "Make a new array: x = x + y, not x += y."
@@ -30,7 +29,6 @@ IN_PLACE = (
 class Match:
     name: str
     text: str
-    exact: bool = True  # or else the answer is also wrong in ways that this mistake is not
 
 
 def recognise(answer: FailedAnswer) -> Match | None:
@@ -46,19 +44,13 @@ def recognise(answer: FailedAnswer) -> Match | None:
         return Match(failure.mistake, f"{failure.claim}\n{case}".rstrip())
     if failure.got is None:
         return None
-    solution, partial = solution_source(answer.exercise), []
+    solution = solution_source(answer.exercise)
     for mistake in answer.exercise.mistakes:
         defined = answers.execute(changed(solution, mistake.change), "<mistake>")
         variant = functions_of(answer.exercise, defined)
-        agreeing = likeness(answer, variant)
-        if agreeing == len(answer.related) and same_in_every_case(answer, variant):
+        if same_in_every_check(answer, variant) and same_in_every_case(answer, variant):
             return Match(mistake.name, f"{failure.claim}\n{mistake.message}")
-        if agreeing:
-            partial.append((agreeing, mistake))
-    if not partial:
-        return None
-    best = max(partial, key=lambda match: match[0])[1]
-    return Match(best.name, f"{failure.claim}\n{best.message}\n{PARTIAL}", exact=False)
+    return None
 
 
 def writes_into_input(answer: FailedAnswer) -> bool:
@@ -73,23 +65,19 @@ def writes_into_input(answer: FailedAnswer) -> bool:
         return not read_only(attempt(answer.check, answer.functions, answer.seed))
 
 
-def likeness(answer: FailedAnswer, variant: Functions) -> int:
-    """In how many checks a changed solution behaves like the answer; 0 if it is another mistake.
+def same_in_every_check(answer: FailedAnswer, variant: Functions) -> bool:
+    """Whether a changed solution passes and fails as the answer does, on fresh inputs too.
 
-    It must fail the first failed check with the same result, on fresh inputs too, and pass
-    whatever the answer passes.
+    Nothing less will do: different mistakes often agree on one small case.
     """
-    agreeing = 0
-    for index in answer.related:
-        ours = attempt(answer.exercise.checks[index], variant, answer.seed)
-        if fail_alike(ours, answer.errors.get(index)):
-            agreeing += 1
-        elif index == answer.first or index not in answer.errors:
-            return 0
-    for seed in answer.fresh_seeds(answer.check)[:1]:
-        if not fail_alike(*(attempt(answer.check, f, seed) for f in (variant, answer.functions))):
-            return 0
-    return agreeing
+    checks = answer.exercise.checks
+    return all(
+        fail_alike(attempt(checks[index], variant, answer.seed), answer.errors.get(index))
+        for index in answer.related
+    ) and all(
+        fail_alike(*(attempt(answer.check, f, seed) for f in (variant, answer.functions)))
+        for seed in answer.fresh_seeds(answer.check)[:1]
+    )
 
 
 def same_in_every_case(answer: FailedAnswer, variant: Functions) -> bool:

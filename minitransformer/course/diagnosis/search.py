@@ -1,7 +1,7 @@
 """Finding the cause of a failure by trying small edits.
 
-An edit that makes the answer pass, on fresh inputs too, shows where the fault is. An edit that
-makes the solution give all of the answer's wrong results shows what the fault is.
+An edit that makes the answer pass, on fresh inputs too, is a clue to where the fault is. An edit
+that makes the solution give all of the answer's wrong results shows what the fault is.
 """
 
 import ast
@@ -28,7 +28,9 @@ from minitransformer.course.diagnosis.known import (
     leaves,
     same_comparison,
 )
+from minitransformer.course.diagnosis.places import statement_of, where_to_look
 from minitransformer.course.diagnosis.program import Edit, Program
+from minitransformer.course.diagnosis.shapes import right_on_other_shapes
 from minitransformer.course.diagnosis.statements import StatementEditor
 from minitransformer.course.solutions import solution_source
 from minitransformer.course.trial import UNWRITTEN, FailedAnswer, attempt, observe, parameters
@@ -38,13 +40,13 @@ SIDE_EFFECTS = {
     *("os", "shutil", "pathlib", "subprocess", "socket", "urllib", "io", "open", "exec", "eval"),
     *("save", "savez", "savetxt", "savefig", "tofile"),
 }
+RIVAL_SECONDS = 1.5  # after the first repair, for finding others
 
 
 @dataclass(frozen=True)
 class Cause:
     text: str
     line: int | None = None  # where an edit fixes the answer, if one does
-    complete: bool = True  # it accounts for every related check, and is no mere clue
 
 
 class Discard(TextIOBase):
@@ -82,7 +84,7 @@ def unused_parameter(answer: FailedAnswer) -> Cause | None:
         read = {n.id for n in ast.walk(function) if isinstance(n, ast.Name)}
         for argument in function.args.args + function.args.kwonlyargs:
             if argument.arg not in {*read, *answer.exercise.optional}:
-                return Cause(f"your {function.name} never uses `{argument.arg}`", complete=False)
+                return Cause(f"your {function.name} never uses `{argument.arg}`")
     return None
 
 
@@ -109,27 +111,34 @@ class Search:
         if self.is_fixed(None):
             return None  # it fails only now and then, so a pass would prove nothing
         yours, ours = StatementEditor(self.yours), StatementEditor(self.ours)
+        grafts = Grafts(yours, ours)
         slips = chain(
             yours.edits(yours.removals), yours.edits(yours.slips), yours.statement_edits()
         )
+        mix_ups, wrappings = yours.edits(yours.mix_ups), yours.edits(yours.wrappings)
         omissions = chain(ours.edits(ours.removals), ours.statement_edits())
-        grafts = Grafts(yours, ours)
         # Each stage may take a share of the time that is left, so that the later ones get a turn.
-        for method, edits, share in [
-            (self.repair, slips, 0.35),
-            (self.repair, yours.edits(grafts.constants), 0.15),
-            (self.repair, yours.edits(yours.mix_ups), 0.35),
-            (self.imitation, omissions, 0.3),
-            (self.repair, yours.edits(yours.wrappings), 0.25),
-            (self.repair, yours.edits(grafts.missing_steps), 0.25),
-            (self.repair, yours.missing_statements(), 0.25),
-            (self.imitation, chain(ours.edits(ours.slips), ours.edits(ours.mix_ups)), 0.3),
-            (self.repair, yours.edits(grafts.replacements), 0.5),
-            (self.repair, yours.edits(grafts.other_steps), 0.5),
-            (self.repair, yours.edits(yours.missing_operands, outermost_first=True), 1),
+        for kind, edits, share in [
+            ("alter", slips, 0.35),
+            ("alter", yours.edits(grafts.constants), 0.15),
+            ("alter", mix_ups, 0.35),
+            ("imitate", omissions, 0.3),
+            ("add", wrappings, 0.25),
+            ("add", yours.edits(grafts.missing_steps), 0.25),
+            ("add", yours.missing_statements(), 0.25),
+            ("imitate", chain(ours.edits(ours.slips), ours.edits(ours.mix_ups)), 0.3),
+            ("add", yours.edits(grafts.replacements), 0.5),
+            ("add", yours.edits(grafts.other_steps), 0.5),
+            ("add", yours.edits(yours.missing_operands, outermost_first=True), 1),
         ]:
-            if cause := method(edits, share):
-                return cause
+            if kind == "imitate":
+                if cause := self.imitation(edits, share):
+                    return cause
+            elif repair := next(filter(self.is_fixed, self.in_time(edits, share)), None):
+                rivals = [wrappings, slips, mix_ups, edits]  # each goes on where it stopped
+                if cause := self.place(self.reduced(repair), rivals, adds=kind == "add"):
+                    return cause
+                break
         return unused_parameter(answer) or self.vague or self.last_right_value()
 
     def in_time(self, edits: Iterable[Edit], share: float) -> Iterator[Edit]:
@@ -154,30 +163,26 @@ class Search:
             with self.yours.limited(self.patience * (10 if number else 1)):
                 if attempt(check, functions, seed):
                     return False
-        return True
+        with self.yours.limited(self.patience * 50):
+            return edit is None or right_on_other_shapes(answer.check, functions, answer.seed)
 
-    def repair(self, edits: Iterable[Edit], share: float) -> Cause | None:
-        """The first edit that fixes the answer. One fault can often be undone on several lines."""
-        found: list[Edit] = []
-        for edit in self.in_time(edits, share):
-            if all(edit.node is not other.node for other in found) and self.is_fixed(edit):
-                found.append(self.reduced(edit))
-                self.deadline = min(self.deadline, time.process_time() + 0.5)
-            if found and (time.process_time() > self.deadline or not found[0].look_at):
-                break
-        if not found:
-            return None
-        edit, line = found[0], found[0].node.lineno
-        if not edit.look_at:
-            text = f"{quoted(edit.node)} on line {line} has the wrong value, and the rest is right"
-            return Cause(text, line)
-        look_at = edit.look_at.replace("{}", quoted(self.with_context(edit, found)))
-        if len(edit.changes) > 1:
-            text = f"one small change, made in {len(edit.changes)} places, fixes it"
-            return Cause(f"{text}: on line {line}, look at {look_at}", line)
-        others = sorted({each.node.lineno for each in found if len(each.changes) == 1} - {line})
-        also = f" (or on line {' or '.join(map(str, others[:3]))})" if others else ""
-        return Cause(f"one small change on line {line}{also} fixes it: look at {look_at}", line)
+    def place(self, repair: Edit, rivals: list[Iterator[Edit]], adds: bool) -> Cause | None:
+        """Where a repair points, once the others that would do as well have been looked for."""
+        self.deadline = min(self.deadline, time.process_time() + RIVAL_SECONDS)
+        own = statement_of(self.yours, repair.node)
+        repairs, settled, searched = [repair], set(), True
+        for edits, share in zip(rivals, (0.6, 0.6, 0.8, 1), strict=True):
+            for edit in self.in_time(edits, share):
+                statement = statement_of(self.yours, edit.node)
+                known = statement in settled or any(edit.node is each.node for each in repairs)
+                if not known and len(edit.changes) == 1 and self.is_fixed(edit):
+                    repairs.append(edit)
+                    settled |= {statement} - {own}
+            searched &= next(edits, None) is None
+        # A step can often be added later instead, and a value that the solution has may be right.
+        doubt = adds or not searched or self.solution_has(getattr(own, "value", None))
+        text = where_to_look(self.yours, repairs, doubt)
+        return Cause(text, None if settled else repair.node.lineno) if text else None
 
     def reduced(self, edit: Edit) -> Edit:
         """An edit of several places, without those that it does not need."""
@@ -189,27 +194,6 @@ class Search:
         container, key = edit.changes[0][0]
         return replace(edit, node=container[key])
 
-    def with_context(self, edit: Edit, found: list[Edit]) -> Any:
-        """The node itself, or for "the axis in ..." and the like, enough around it to find it.
-
-        That takes in any other place on the line where the same edit would do.
-        """
-        small = (ast.Name, ast.Constant, ast.UnaryOp, ast.keyword, ast.Slice, ast.comprehension)
-        if " in {}" not in edit.look_at:
-            return edit.node
-        twins = [
-            e.node for e in found if (e.look_at, e.node.lineno) == (edit.look_at, edit.node.lineno)
-        ]
-        around = [
-            node
-            for node in (edit.node, *self.yours.ancestors(edit.node))
-            if not isinstance(node, small)
-            and getattr(self.yours.parents.get(node), "slice", None) is not node
-            and quoted(node) not in edit.look_at
-        ]
-        whole = (n for n in around if {*twins} <= {*ast.walk(n)} and not quoted(n).endswith("...`"))
-        return next(whole, around[0] if around else edit.node)
-
     def imitation(self, edits: Iterable[Edit], share: float) -> Cause | None:
         """The first edit of the solution that gives every result that the answer gives."""
         comparison = self.answer.failure.comparison
@@ -218,7 +202,7 @@ class Search:
         for edit in self.in_time(edits, share):
             if edit.as_if and self.imitates(edit):
                 cause = Cause(
-                    f"it behaves exactly like the solution with {edit.as_if}{self.step(edit)}"
+                    f"its results are those of the solution with {edit.as_if}{self.step(edit)}"
                 )
                 if "`" in cause.text:
                     return cause
@@ -243,23 +227,25 @@ class Search:
                 return False
         return True
 
-    def last_right_value(self) -> Cause | None:
-        """The last variable that holds what a step of the solution holds, in the failing case."""
+    def solution_has(self, node: Any) -> bool:
+        """Whether an expression holds what a step of the solution holds, in the failing case."""
+        value = self.yours.values.get(node)
+        array = plain(value) if isinstance(value, np.ndarray | Tensor) else None
+        return distinctive(array) and any(alike(array, plain(each)) for each in self.ours.history)
 
-        ours, right = self.ours.history, []
-        for node, value in self.yours.values.items():
-            line = self.yours.parents[node]
-            computed = isinstance(line, ast.Assign) and isinstance(node, ast.Call | ast.BinOp)
-            array = plain(value) if computed and isinstance(value, np.ndarray | Tensor) else None
-            if distinctive(array) and any(alike(array, plain(each)) for each in ours):
-                right.append(line)
+    def last_right_value(self) -> Cause | None:
+        right = [
+            line
+            for node in self.yours.values
+            if isinstance(line := self.yours.parents[node], ast.Assign)
+            and isinstance(node, ast.Call | ast.BinOp)
+            and self.solution_has(node)
+        ]
         if not right or not self.answer.failure.comparison:
             return None
         last = max(right, key=lambda line: line.lineno)
-        return Cause(
-            f"in the failing case {quoted(last.targets[0])} is still right on line {last.lineno}",
-            complete=False,
-        )
+        variable = f"{quoted(last.targets[0])} on line {last.lineno}"
+        return Cause(f"in the failing case {variable} holds a value that the solution computes too")
 
     def step(self, edit: Edit) -> str:
         """Which of the solution's steps an edit is in, by the name of its result."""

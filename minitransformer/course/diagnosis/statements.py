@@ -76,14 +76,15 @@ class StatementEditor(Editor):
                         "",
                     )
         if isinstance(line, ast.Assign | ast.For):
-            target = line.target if isinstance(line, ast.For) else line.targets[0]
-            for i, j in combinations(range(len(getattr(target, "elts", []))), 2):
-                new = variant(target, elts=swapped(target.elts, i, j))
+            bound = line.target if isinstance(line, ast.For) else line.targets[0]
+            names = getattr(bound, "elts", [])
+            for i, j in combinations(range(len(names)), 2):
+                new = variant(bound, elts=swapped(names, i, j))
                 line_again = variant(line, target=new, targets=[new])
                 yield line, instead(line_again), "the order of the names in {}", ""
         if isinstance(line, ast.If | ast.While) and not line.orelse:
-            form = ast.While if isinstance(line, ast.If) else ast.If
-            again = ast.copy_location(form(line.test, line.body, []), line)
+            kind = ast.While if isinstance(line, ast.If) else ast.If
+            again = ast.copy_location(kind(line.test, line.body, []), line)
             yield line, instead(again), "how often {} should apply", ""
         if isinstance(line, ast.If) and not line.orelse and after and isinstance(after[0], ast.If):
             chained = [*before, variant(line, orelse=after[:1]), *after[1:]]

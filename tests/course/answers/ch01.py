@@ -141,7 +141,7 @@ ANSWERS = [
     wrong("1.1", "finite-difference", {"(f(x + nudge) - f(x - nudge))": "(f(x) - f(x))"}),
     wrong(
         "1.1",
-        "finite-difference",
+        None,
         {
             "        nudge = np.zeros_like(x)\n": "",
             "gradient = np.zeros_like(x)": "gradient, nudge = 0 * x, 0 * x",

@@ -49,8 +49,8 @@ def loss(result):
 KEPT = "dy.reshape(x.sum(axis, keepdims=True).shape)"
 ANSWERS = [
     right("2.1", unbroadcast(LEADING, STRETCHED)),
-    wrong("2.1", "unbroadcast", unbroadcast(LEADING)),
-    wrong("2.1", "unbroadcast", unbroadcast(STRETCHED)),
+    wrong("2.1", None, unbroadcast(LEADING)),
+    wrong("2.1", None, unbroadcast(STRETCHED)),
     wrong("2.1", "unbroadcast", unbroadcast(LEADING.replace("while", "if"), STRETCHED)),
     wrong("2.1", "unbroadcast", unbroadcast(LEADING.replace("sum", "mean"), STRETCHED)),
     wrong("2.1", "unbroadcast", unbroadcast(LEADING, STRETCHED.replace(", keepdims=True", ""))),
@@ -71,7 +71,7 @@ ANSWERS = [
     wrong("2.4", "upstream-ignored", power("exponent * x ** (exponent - 1)")),
     wrong("2.4", "local-derivative", power("exponent * x ** (exponent - 1) * dy")),
     right("2.5", total(f"np.ones_like(x) * {KEPT}")),
-    wrong("2.5", "reduction-grad", total("np.ones_like(x) * dy")),
+    wrong("2.5", None, total("np.ones_like(x) * dy")),
     wrong(
         "2.5",
         "reduction-grad",
@@ -84,9 +84,9 @@ ANSWERS = [
     wrong("2.6", "reduction-grad", mean("x.size")),
     wrong("2.6", "reduction-grad", {"spread(dy / count)": "(spread(dy * (1 / count)),)"}),
     right("2.7", binary("matmul", "@", "(b @ dy.mT).mT", "np.einsum('...mk,...mn->...kn', a, dy)")),
-    wrong("2.7", "matmul-grad", rule("matmul(a, b)", "a @ b", "dy @ b.T, a.T @ dy")),
-    wrong("2.7", "matmul-grad", rule("matmul(a, b)", "a @ b", "dy @ b.mT, a.mT @ dy")),
-    wrong("2.7", "matmul-grad", binary("matmul", "@", "dy @ b", "dy @ a")),
+    wrong("2.7", None, rule("matmul(a, b)", "a @ b", "dy @ b.T, a.T @ dy")),
+    wrong("2.7", None, rule("matmul(a, b)", "a @ b", "dy @ b.mT, a.mT @ dy")),
+    wrong("2.7", None, binary("matmul", "@", "dy @ b", "dy @ a")),
     wrong("2.7", "matmul-grad", binary("matmul", "@", "dy @ b.mT", "dy.mT @ a")),
     right("2.8", transpose("np.moveaxis(dy, range(x.ndim), axes)")),
     wrong("2.8", "permute-grad", transpose("np.transpose(dy, axes)")),

@@ -45,7 +45,7 @@ ANSWERS = [
     right("3.2", shares(STABLE, "1")),
     wrong("3.2", "unstable-softmax", shares("np.exp(x)")),
     wrong("3.2", "unstable-softmax", shares("np.exp(x - x.max())")),
-    wrong("3.2", "softmax-axis-or-jacobian", shares("np.exp(x)", "e.sum(0)")),
+    wrong("3.2", None, shares("np.exp(x)", "e.sum(0)")),
     wrong("3.2", "softmax-axis-or-jacobian", shares(SHIFTED, "e.sum(-1)")),
     right("3.3", on_softmax("softmax", "y", SOFTMAX)),
     right("3.3", on_softmax("softmax", "y", f"({JACOBIAN} @ dy[..., None])[..., 0]")),

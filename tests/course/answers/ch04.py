@@ -91,7 +91,7 @@ LINEAR = "x @ weight + bias"
 
 ANSWERS = [
     right("4.1", {LINEAR: "bias + (weight.T @ x.T).T"}),
-    wrong("4.1", "block-wiring", {LINEAR: "(weight @ x.T).T + bias"}),
+    wrong("4.1", None, {LINEAR: "(weight @ x.T).T + bias"}),
     wrong("4.1", "graph-cut", {LINEAR: "Tensor(x.data @ weight.data + bias.data)"}),
     wrong("4.1", "graph-cut", {LINEAR: "x @ weight + bias.data"}),
     right("4.2", op("relu", "np.where(x > 0, x, 0)", "np.where(x > 0, dy, 0)")),

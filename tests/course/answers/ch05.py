@@ -82,7 +82,7 @@ ANSWERS = [
     wrong("5.2", None, {"return symbols": "return [s for s in symbols if len(s) > 1]"}),
     right("5.3", shift("[START, *s[:-1]]")),
     wrong("5.3", "target-shift", shift("[START, *s[1:]]")),
-    wrong("5.3", "target-shift", shift("[START, START, *s[:-2]]")),
+    wrong("5.3", None, shift("[START, START, *s[:-2]]")),
     wrong("5.3", "target-shift", {"[*sentence, END]": "list(sentence)"}),
     wrong("5.3", "in-place-alias", {"[*sentence, END]": "sentence.append(END) or sentence"}),
     wrong("5.3", "in-place-alias", {"np.roll(labels, 1)": "labels; inputs[1:] = labels[:-1]"}),

@@ -60,7 +60,7 @@ ANSWERS = [
     right("6.3", mask_scores("np.where(allowed, scores, np.finfo(scores.dtype).min)")),
     right("6.3", mask_scores("np.where(allowed, scores, -1e9)")),
     wrong("6.3", "mask-application", mask_scores("scores * allowed")),
-    wrong("6.3", "mask-application", mask_scores("np.where(allowed, -1e9, scores)")),
+    wrong("6.3", None, mask_scores("np.where(allowed, -1e9, scores)")),
     wrong("6.3", "mask-application", mask_scores("np.where(allowed, scores, -np.inf)")),
     wrong("6.3", "mask-application", mask_scores("np.where(allowed, scores, -1e9)", "dy + 0")),
     wrong("6.3", "silent-float64", mask_scores("scores + np.where(allowed, 0, -1e9)")),

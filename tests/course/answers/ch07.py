@@ -72,7 +72,7 @@ ANSWERS = [
     right("7.2", attention()),
     wrong("7.2", "mask-wiring", attention(mask="queries")),
     wrong("7.2", "mask-wiring", attention(causal="False")),
-    wrong("7.2", "packing-layout", attention(pack=".reshape(-1, v.shape[1])")),
+    wrong("7.2", None, attention(pack=".reshape(-1, v.shape[1])")),
     wrong("7.2", "packing-layout", attention(pack="[queries.cells]")),
     right("7.3", multi_head()),
     wrong("7.3", "block-wiring", multi_head("x, x, x")),

@@ -76,14 +76,14 @@ ANSWERS = [
     wrong("8.2", NORM, layer_norm("x.std(1) + eps")),
     wrong("8.2", NORM, layer_norm("x.std(1, ddof=1) + eps")),
     wrong(
-        "8.2", NORM, {"x.mean(axis=-1": "x.mean(axis=0", "centred).mean(axis=-1": "centred).mean(0"}
+        "8.2", None, {"x.mean(axis=-1": "x.mean(axis=0", "centred).mean(axis=-1": "centred).mean(0"}
     ),
     wrong("8.2", NORM, layer_norm(dx="g")),
     wrong("8.2", NORM, layer_norm(dx="g - g.mean(1, keepdims=True)")),
     wrong("8.2", "unbroadcast", layer_norm(rows="mean")),
     wrong("8.2", "in-place-alias", {"dx_hat = dy * gain": "dy *= gain; dx_hat = dy"}),
     right("8.3", add_and_norm("norm(drop(update) + x)")),
-    wrong("8.3", "block-wiring", add_and_norm("x + drop(norm(update))")),
+    wrong("8.3", None, add_and_norm("x + drop(norm(update))")),
     wrong("8.3", "block-wiring", add_and_norm("norm(drop(x + update))")),
     wrong("8.3", "dropout-scale-or-mode", add_and_norm("norm(x + update)")),
     right("8.4", layer()),

@@ -37,12 +37,10 @@ ANSWERS = [
         r"    file = io.TextIOWrapper(io.BytesIO(data), 'utf-8-sig', newline='\n')" + "\n"
         r"    return [line.removesuffix('\n').removesuffix('\r') for line in file]",
     ),
-    wrong("14.1", "line-ends", LINES + "return [x.decode('utf-8-sig') for x in data.splitlines()]"),
-    wrong("14.1", "line-ends", LINES + r"return data.decode().split('\n')"),
-    wrong("14.1", "line-ends", LINES + r"return data.decode().split('\n')[:-1]"),
-    wrong(
-        "14.1", "lines-misaligned", LINES + r"return [x for x in data.decode().split('\n') if x]"
-    ),
+    wrong("14.1", None, LINES + "return [x.decode('utf-8-sig') for x in data.splitlines()]"),
+    wrong("14.1", None, LINES + r"return data.decode().split('\n')"),
+    wrong("14.1", None, LINES + r"return data.decode().split('\n')[:-1]"),
+    wrong("14.1", None, LINES + r"return [x for x in data.decode().split('\n') if x]"),
     wrong("14.1", "lines-misaligned", {", strict=True": ""}),
     wrong("14.1", "byte-order-mark", {'"utf-8-sig"': ""}),
     wrong("14.1", None, {r'removesuffix("\r")': "strip()"}),
@@ -72,7 +70,7 @@ ANSWERS = [
     ),
     wrong(
         "14.4",
-        "memory-budget",
+        None,
         PASSES
         + "return batch_tokens // devices // ((memory - 16 * parameters) // bytes_per_token)",
     ),
@@ -81,9 +79,9 @@ ANSWERS = [
         "14.5",
         COMBINE + "return sum(g * n for g, n in zip(gradients, tokens) if n) / sum(tokens)",
     ),
-    wrong("14.5", "loss-accounting", COMBINE + "return np.nanmean(gradients, axis=0)"),
-    wrong("14.5", "loss-accounting", COMBINE + "return sum(gradients)"),
-    wrong("14.5", "empty-shard", COMBINE + "return np.average(gradients, 0, weights=tokens)"),
+    wrong("14.5", None, COMBINE + "return np.nanmean(gradients, axis=0)"),
+    wrong("14.5", None, COMBINE + "return sum(gradients)"),
+    wrong("14.5", None, COMBINE + "return np.average(gradients, 0, weights=tokens)"),
     wrong(
         "14.5",
         "silent-float64",

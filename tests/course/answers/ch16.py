@@ -38,7 +38,7 @@ ANSWERS = [
     wrong(
         "16.1", "share-accounting", SHARE + "return (weights * wanted).sum((1, 2)) / wanted.sum()"
     ),
-    wrong("16.1", "chance-level", EVEN + "return 1 / wanted.shape[1]"),
+    wrong("16.1", None, EVEN + "return 1 / wanted.shape[1]"),
     wrong("16.1", "chance-level", EVEN + "return wanted[wanted.any(1)].mean()"),
     wrong(
         "16.1",
@@ -64,7 +64,7 @@ ANSWERS = [
     right("16.4", QK + SPLIT),
     right("16.4", OV + "return np.hsplit(w_v, heads)[head] @ np.vsplit(w_o, heads)[head]"),
     wrong("16.4", "attention-scale", QK + SPLIT.replace(" * q.shape[1] ** -0.5", "")),
-    wrong("16.4", "attention-scale", QK + SPLIT.replace("q.shape[1]", "len(q)")),
+    wrong("16.4", None, QK + SPLIT.replace("q.shape[1]", "len(q)")),
     wrong("16.4", "circuit-transposed", QK + SPLIT.replace("q @ k.T", "k @ q.T")),
     wrong("16.4", "silent-float64", {"math.sqrt": "np.sqrt"}),
     wrong(

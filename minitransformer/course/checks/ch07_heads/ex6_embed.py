@@ -63,6 +63,10 @@ exercise.mistake(
     "The tokens are not multiplied by sqrt(D), so the positions would outweigh them. (3.4)",
     {SCALE: "1"},
     {f"* {SCALE}": f"/ {SCALE}"},
+)
+exercise.mistake(
+    "position-encoding",
+    "The tokens are multiplied by sqrt(V), the root of the vocabulary's size, not sqrt(D). (3.4)",
     {"shape[1]": "shape[0]"},
 )
 exercise.mistake(

@@ -102,3 +102,8 @@ exercise.mistake(
     {"len(batch.labels)": "batch.prefix.layout.real.size"},
     {"len(batch.labels)": "1"},
 )
+exercise.mistake(
+    "adam-settings",
+    "beta2 is 0.999, Adam's usual value. The paper uses 0.98. (5.3)",
+    {"beta2=0.98": "beta2=0.999"},
+)

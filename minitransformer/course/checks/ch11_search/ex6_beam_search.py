@@ -108,10 +108,15 @@ HOPEFUL = "can_still_win(scores.max(axis=1), finished[active], limits[active], a
 
 exercise.mistake(
     BOOKKEEPING,
-    "The search stops too early: a live hypothesis could still have won. Ask can_still_win.",
+    "The search stops too early: a live hypothesis could still have won. A sentence is done only "
+    "when can_still_win is False for it.",
     {HOPEFUL: "np.isinf(finished[active])"},
     {HOPEFUL: "~ended[:, 0]"},
     {HOPEFUL: "scores.max(axis=1) > finished[active]"},
+)
+exercise.mistake(
+    BOOKKEEPING,
+    "The whole search stops as soon as one sentence is done. Go on while any can still improve.",
     {"if len(going) == 0:": "if len(going) < len(active):"},
 )
 exercise.mistake(

@@ -55,7 +55,7 @@ def children(words, labels, depth):
 
 
 def leads_to_every_tree_and_nowhere_else(yours, words, labels, max_depth):
-    follows: dict[tuple[str, ...], set[str]] = {}
+    follows = {}
     for tokens in phrases(words, labels, max_depth):
         for place, token in enumerate((*tokens, "END")):
             follows.setdefault(tokens[:place], set()).add(token)
