@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from minitransformer.inference.marian import export
     from minitransformer.inference.pair_scores import score
     from minitransformer.inference.translator import Translator, translate
+    from minitransformer.language.generator import TextGenerator, generate
     from minitransformer.messages import UserError
     from minitransformer.runs.code import load_code
     from minitransformer.search.sampling import Sampling
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "Sampling",
+    "TextGenerator",
     "Translator",
     "UserError",
     "attention_maps",
@@ -28,6 +30,7 @@ __all__ = [
     "demo",
     "evaluate",
     "export",
+    "generate",
     "load_code",
     "score",
     "train",
@@ -37,6 +40,7 @@ __all__ = [
 # Imported on first use, so that reading the autograd does not load the trainer.
 _HOMES = {
     "Sampling": "search.sampling",
+    "TextGenerator": "language.generator",
     "Translator": "inference.translator",
     "UserError": "messages",
     "attention_maps": "inference.attention_maps",
@@ -44,6 +48,7 @@ _HOMES = {
     "demo": "inference.demo_server",
     "evaluate": "inference.evaluation",
     "export": "inference.marian",
+    "generate": "language.generator",
     "score": "inference.pair_scores",
     "load_code": "runs.code",
     "train": "training.run",

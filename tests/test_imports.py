@@ -10,7 +10,8 @@ import minitransformer
 
 PACKAGE = Path(minitransformer.__file__).parent
 ORDER = "aliases backend messages files pieces randomness autograd ops nn probes optim data search"
-ORDER = f"{ORDER} kernels runs inference training experiments course doctor cli __main__".split()
+ORDER += " kernels runs inference language training experiments course doctor cli __main__"
+ORDER = ORDER.split()
 CORE = {"autograd", "ops", "nn", "optim", "search"}
 
 

@@ -17,6 +17,7 @@ from minitransformer.cli import (
     evaluate,
     experiment,
     export,
+    generate,
     score,
     train,
     translate,
@@ -57,6 +58,7 @@ app = typer.Typer(
 )
 app.command()(train.train)
 app.command()(translate.translate)
+app.command()(generate.generate)
 app.command()(evaluate.evaluate)
 app.command()(score.score)
 app.command()(compare.compare)

@@ -17,6 +17,9 @@ def train(
             "Repeat it to add training pairs.",
         ),
     ] = None,
+    text: Annotated[
+        str | None, Option(metavar="FILE", help="Train a language model on this plain text.")
+    ] = None,
     langs: Annotated[str | None, Option(metavar="en-de", help="Source and target.")] = None,
     columns: Annotated[
         str | None, Option(metavar="A,B", help="A table's source and target: headings or numbers.")
@@ -55,7 +58,7 @@ def train(
         str | None, Option(metavar="NAME", help="Of the corpus, if it is not UTF-8.")
     ] = None,
 ) -> None:
-    """Train a translator, and score it on the test split."""
+    """Train a translator or a language model, and score it on the test split."""
     from minitransformer.training import run
     from minitransformer.training.interruption import Interrupted
     from minitransformer.training.parallel.ranks import world
@@ -70,6 +73,7 @@ def train(
         with ranks.together(), using_files([*(use or []), *filter(None, [model])]) as own:
             result = run.train(
                 data,
+                text=text,
                 langs=langs,
                 columns=columns,
                 preset=preset,

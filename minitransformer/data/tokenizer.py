@@ -35,6 +35,13 @@ _LINE_BREAKS_AND_CONTROLS = re.compile("[\x00-\x1f\x7f\x85\u2028\u2029]")
 _NORMALIZATION_RULES = Path(__file__).with_name("normalization.tsv")
 # The model records that file's path. Appended to it, this protobuf field sets the path to "".
 _NO_RULES_PATH = b"\x1a\x02\x32\x00"
+# For a language model, which has to predict spaces too.
+_AS_WRITTEN = {
+    "normalization_rule_name": "identity",
+    "add_dummy_prefix": False,
+    "remove_extra_whitespaces": False,
+    "allow_whitespace_only_pieces": True,
+}
 _SOFT_HYPHEN = "\xad"  # only marks where a word may break at the end of a line
 _INVISIBLE = re.compile(r"[\s\x00-\x1f\xad\ufeff\u200b-\u200f\u202a-\u202e\u2060-\u2069]*")
 
@@ -123,13 +130,15 @@ class Tokenizer:
         return [self._processor.id_to_piece(int(token)) for token in ids]
 
 
-def train_tokenizer(lines: Iterable[str], vocab_size: int) -> Tokenizer:
+def train_tokenizer(
+    lines: Iterable[str], vocab_size: int, *, keep_layout: bool = False
+) -> Tokenizer:
     """Learn up to `vocab_size` subwords from `lines`. The same input gives the same bytes."""
     # Read first: sentencepiece turns an iterator's exceptions into RuntimeError.
     sample = [line[:MAX_TRAINING_CHARACTERS] for line in lines if line.strip()]
     if not any(character.isalnum() for line in sample for character in line):
         raise UserError("There is no text to learn a vocabulary from.")
-    model = io.BytesIO()
+    model, rules = io.BytesIO(), str(_NORMALIZATION_RULES)
     try:
         sentencepiece.SentencePieceTrainer.train(
             sentence_iterator=iter(sample),
@@ -139,7 +148,6 @@ def train_tokenizer(lines: Iterable[str], vocab_size: int) -> Tokenizer:
             vocab_size=max(vocab_size, BYTE_PIECES + 2),
             hard_vocab_limit=False,
             byte_fallback=True,
-            normalization_rule_tsv=str(_NORMALIZATION_RULES),
             character_coverage=1.0 if len(sample) <= MAX_LINES_FOR_FULL_COVERAGE else 0.99995,
             unk_id=UNKNOWN,
             eos_id=END,
@@ -147,6 +155,7 @@ def train_tokenizer(lines: Iterable[str], vocab_size: int) -> Tokenizer:
             pad_id=-1,
             num_threads=2,  # Written into the model, so it must not follow the machine.
             minloglevel=2,
+            **(_AS_WRITTEN if keep_layout else {"normalization_rule_tsv": rules}),
         )
     except RuntimeError as error:
         needed = re.search(r"smaller than required_chars\. \d+ vs (\d+)", str(error))

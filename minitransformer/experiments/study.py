@@ -11,7 +11,7 @@ import platform
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from minitransformer.data.corpus import Corpus
 from minitransformer.data.prepare import Prepared
@@ -26,6 +26,7 @@ from minitransformer.training.loop import Loop
 from minitransformer.training.parallel.ranks import Ranks
 from minitransformer.training.planning.plan import Request
 from minitransformer.training.run import fit
+from minitransformer.training.tasks import Translation
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Trained:
 
     @property
     def translator(self) -> Translator:
-        return self.loop.translator
+        return cast(Translation, self.loop.task).translator
 
 
 @dataclass

@@ -50,7 +50,7 @@ def verified(table: Table, model: Any, xp: Any, *, training: bool) -> Table:
     if found:
         note(f"Taking the plain path, which is slower: the kernels differ from it in {found}.")
         table = own
-    if edited and "start_decoding" not in own:
+    if edited and "start_decoding" not in own and hasattr(model, "encode"):
         with pieces.only(table):
             if not is_cacheable(pieces.REFERENCES["start_decoding"], model, xp):
                 table = {**table, "start_decoding": UncachedDecoder}

@@ -1,4 +1,4 @@
-"""What kind of model a run trains. All but the paper's are in experiments/."""
+"""What kind of model a run trains. All but the paper's are in language/ and experiments/."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -29,3 +29,4 @@ class Architecture:
 
 
 TRANSFORMER = Architecture("transformer")
+LANGUAGE_MODEL_NAME = "language model"

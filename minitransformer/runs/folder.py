@@ -13,7 +13,7 @@ from minitransformer.files import write_atomically
 from minitransformer.messages import UserError, note
 from minitransformer.nn import Transformer
 from minitransformer.pieces import Table
-from minitransformer.runs.architecture import TRANSFORMER, Architecture
+from minitransformer.runs.architecture import LANGUAGE_MODEL_NAME, TRANSFORMER, Architecture
 from minitransformer.runs.code import Record, differing, load_copy, refusal
 from minitransformer.runs.settings import Settings
 from minitransformer.runs.storage import DamagedFile, read_arrays
@@ -58,8 +58,9 @@ def write_config(folder: Path, config: RunConfig, tokenizer: Tokenizer) -> None:
 
 
 def read_config(
-    folder: Path, architecture: Architecture = TRANSFORMER
+    folder: Path, architecture: Architecture | None = TRANSFORMER
 ) -> tuple[RunConfig, Tokenizer]:
+    """Refuses any other kind of model than this one, unless it is None."""
     if folder.is_file():
         raise UserError(f"{folder} is a file. Give the run folder, the one that holds {CONFIG}.")
     if not (folder / CONFIG).is_file():
@@ -89,14 +90,28 @@ def read_config(
         raise DamagedFile(
             f"{folder / CONFIG} is damaged, or not minitransformer's ({error!r})."
         ) from error
-    if config.architecture != architecture.name:
-        raise UserError(
-            f"{folder} holds a {config.architecture!r} model, not a {architecture.name!r} one. "
-            "Only the experiment that trained it can go on with it."
-        )
+    if architecture and config.architecture != architecture.name:
+        raise UserError(other_kind(folder, config.architecture, architecture.name))
     if hashlib.sha256(model).hexdigest() != expected:
         raise DamagedFile(f"{folder / TOKENIZER} is not the tokenizer this model was trained with.")
     return config, Tokenizer(model)
+
+
+def other_kind(folder: Path, found: str, wanted: str) -> str:
+    if (found, wanted) == (LANGUAGE_MODEL_NAME, TRANSFORMER.name):
+        return (
+            f"{folder} holds a language model, and this needs a translator. "
+            "A language model works with `generate` and with `train --text`."
+        )
+    if (found, wanted) == (TRANSFORMER.name, LANGUAGE_MODEL_NAME):
+        return (
+            f"{folder} holds a translator, and this needs a language model. "
+            "Use `translate`, or train one in a new folder with `train --text FILE`."
+        )
+    return (
+        f"{folder} holds a {found!r} model, not a {wanted!r} one. "
+        "Only the experiment that trained it can go on with it."
+    )
 
 
 def code_to_run(

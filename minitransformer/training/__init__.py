@@ -1,5 +1,6 @@
 """Training. Read step.py for one step, loop.py for many, and run.py for a whole run.
 
+tasks.py    what differs between a translator and a language model
 planning/   from what was asked to a config, data and a folder
 reporting/  progress, validation, metrics and the display
 parallel/   the same step on several cores, processes or machines

@@ -5,18 +5,15 @@ from pathlib import Path
 
 import numpy as np
 
-from minitransformer.data.batches import Batches, Pairs
-from minitransformer.data.prepare import Prepared
-from minitransformer.data.subwords import merge_parents, split_at_random
-from minitransformer.inference.translator import Translator
+from minitransformer.data.batches import Pairs
 from minitransformer.optim import learning_rate
-from minitransformer.randomness import Key, Purpose, generator
 from minitransformer.runs.folder import RunConfig
 from minitransformer.training.checkpoints import Checkpoint
 from minitransformer.training.interruption import stop_requests
 from minitransformer.training.parallel.ranks import Ranks
 from minitransformer.training.reporting.recorder import Recorder
 from minitransformer.training.step import Stepper, train_step
+from minitransformer.training.tasks import Task
 
 
 class Loop:
@@ -24,21 +21,14 @@ class Loop:
         self,
         folder: Path,
         config: RunConfig,
-        data: Prepared,
+        task: Task,
         stepper: Stepper,
         start: Checkpoint | None,
         ranks: Ranks,
     ) -> None:
         self.folder, self.config, self.stepper, self.ranks = folder, config, stepper, ranks
-        self.settings = settings = config.settings
-        self.translator = Translator(
-            stepper.model, data.tokenizer, settings, stepper.device, stepper.table, config
-        )
-        self.batches = Batches(data.source, data.target, settings.batch_tokens, config.seed)
-        self.parents = merge_parents(data.tokenizer) if settings.subword_dropout else None
-        self.recorder = Recorder(
-            folder, config, stepper, self.translator, data.val, self.batches.per_epoch, start
-        )
+        self.settings, self.task = config.settings, task
+        self.recorder = Recorder(folder, config, stepper, task, start)
         self.progress, self.interrupted = self.recorder.progress, False
 
     @property
@@ -67,12 +57,7 @@ class Loop:
             _, self.interrupted = ranks.agree(0, self.interrupted or stop.is_set())
 
     def batch(self, step: int) -> Pairs:
-        pairs = self.batches.at(step)
-        if self.parents is None:
-            return pairs
-        rng = generator(Key(self.config.seed, Purpose.SUBWORDS, step))
-        how = self.parents, self.settings.subword_dropout, self.settings.max_length, rng
-        return Pairs(split_at_random(pairs.sources, *how), split_at_random(pairs.targets, *how))
+        return self.task.batch(step)
 
     def rate(self, step: int) -> float:
         """The paper's schedule, scaled, and brought down to zero over the cooldown if any."""

@@ -24,6 +24,7 @@ __all__ = ["Run", "fit", "quoted", "train"]
 def train(
     data: str | Path | Sequence[str | Path] | None = None,
     *,
+    text: str | Path | None = None,
     langs: str | None = None,
     columns: str | None = None,
     preset: str | None = None,
@@ -44,6 +45,7 @@ def train(
 ) -> Run:
     """Train a translator and score it: `minitransformer train`, with `settings` for `--set`.
 
+    With `text`, a plain text file, in place of `data`, it trains a language model.
     `model` is a function build(config, seed), or a file that defines one. `own` maps the names of
     pieces to versions to run in our place. A resumed run keeps whatever it was begun with.
     Under mpiexec every rank calls this, and they train one model.
@@ -54,7 +56,8 @@ def train(
         changes |= dict(settings or {}) | ({} if steps is None else {"steps": steps})
         own = gather_code(own, model)
         options: dict[str, Any] = {"columns": columns, "init": init, "trust_code": trust_code}
-        request = Request(data, langs, preset, changes, minutes, seed, encoding, own=own, **options)
+        options |= {"own": own, "text": text}
+        request = Request(data, langs, preset, changes, minutes, seed, encoding, **options)
         chosen = ranks.open_device(device)
         table = chosen.table(own, reference_ops=reference_ops)
         if not ranks.leads:

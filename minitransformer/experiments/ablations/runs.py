@@ -64,6 +64,6 @@ def train_and_score(study: Study, variation: Variation, settings: Row, seed: int
     pairs = trained.prepared.val[: QUICK_SENTENCES if study.size == "quick" else None]
     return row | {
         "parameters": trained.translator.model.parameter_count(),
-        "perplexity": round(math.exp(loop.recorder.validation.loss()), 3),
+        "perplexity": round(math.exp(loop.task.validation_loss()), 3),
         "bleu": round(score_pairs(trained.translator, pairs, "validation").bleu, 2),
     }

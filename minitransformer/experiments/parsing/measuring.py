@@ -96,7 +96,7 @@ def train(study: Study, treebank: Treebank) -> Row:
         "vocabulary": run.prepared.tokenizer.size,
         "parameters": run.translator.model.parameter_count(),
         "steps": run.loop.progress.step,
-        "epochs": round(run.loop.progress.step / run.loop.batches.per_epoch, 1),
+        "epochs": round(run.loop.progress.step / run.loop.task.batches.per_epoch, 1),
         "cpu_seconds": None if resumed else round(time.process_time() - began),
     }
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from minitransformer.kernels.devices import Device
 from minitransformer.messages import UserError, note
+from minitransformer.runs.architecture import LANGUAGE_MODEL_NAME
 from minitransformer.runs.folder import RunConfig
-from minitransformer.runs.settings import Settings
 from minitransformer.training.checkpoints import RESUMABLE
 from minitransformer.training.parallel.processes import WORKER_BYTES, ProcessStepper
 from minitransformer.training.parallel.ranks import Ranks
@@ -46,8 +46,13 @@ def memory_of(device: Device, ranks: Ranks) -> float:
     return total / ranks.on_this_machine
 
 
-def refuse_what_cannot_fit(settings: Settings, device: Device, ranks: Ranks) -> None:
-    least, there = HELD_COPIES * weight_bytes(settings), memory_of(device, ranks)
+def stacks_of(config: RunConfig) -> int:
+    return 1 if config.architecture == LANGUAGE_MODEL_NAME else 2
+
+
+def refuse_what_cannot_fit(config: RunConfig, device: Device, ranks: Ranks) -> None:
+    least = HELD_COPIES * weight_bytes(config.settings, stacks_of(config))
+    there = memory_of(device, ranks)
     if least > there:
         shared = device.name == "cpu" and ranks.on_this_machine > 1
         raise UserError(
@@ -57,14 +62,14 @@ def refuse_what_cannot_fit(settings: Settings, device: Device, ranks: Ranks) -> 
         )
 
 
-def memory_needed(stepper: Stepper, ranks: Ranks, longest: int = 0) -> float:
+def memory_needed(stepper: Stepper, ranks: Ranks, longest: int = 0, stacks: int = 2) -> float:
     """At the peak, on one rank's device, if the longest sentence has this many tokens."""
-    s, weights = stepper.settings, weight_bytes(stepper.settings)
+    s, weights = stepper.settings, weight_bytes(stepper.settings, stacks)
     threads = stepper.team.size if isinstance(stepper, ShardedStepper) else 1
     tokens = min(s.batch_tokens / ranks.size, threads * stepper.micro_tokens)
     tokens = max(tokens, longest)  # a sentence is never cut into parts
     fused = stepper.device.name == "cuda" and "multi_head_attention" in stepper.table
-    numbers = activations_per_token(s, 0 if fused else longest)
+    numbers = activations_per_token(s, 0 if fused else longest, stacks)
     precision = getattr(stepper, "precision", None)
     activations = tokens * numbers * (precision.between.itemsize if precision else 4)
     # A GPU keeps 16-bit copies of the weights, and saves through the host's memory.
@@ -79,13 +84,14 @@ def disk_needed(config: RunConfig) -> int:
     saves = math.inf if config.minutes else math.ceil(s.steps / s.save_every)
     # One more of each while saving, and the best and the final model.
     copies = min(saves, s.average + 2) + 2 * min(saves, RESUMABLE + 1) + 2
-    return int(copies * weight_bytes(s))
+    return int(copies * weight_bytes(s, stacks_of(config)))
 
 
 def announce_space(
     config: RunConfig, folder: Path, stepper: Stepper, ranks: Ranks, longest: int
 ) -> None:
-    memory, there = memory_needed(stepper, ranks, longest), memory_of(stepper.device, ranks)
+    memory = memory_needed(stepper, ranks, longest, stacks_of(config))
+    there = memory_of(stepper.device, ranks)
     disk, each = disk_needed(config), " for each rank" if ranks.size > 1 else ""
     note(f"Estimated need: {size(memory)} of memory{each}, {size(disk)} of disk.")
     if memory > there:

@@ -7,6 +7,8 @@ import numpy as np
 
 from minitransformer import pieces
 from minitransformer.autograd import no_grad
+from minitransformer.language.model import LanguageModel
+from minitransformer.language.recipe import LANGUAGE_MODEL
 from minitransformer.messages import UserError, note
 from minitransformer.nn import Batch, Module, Transformer
 from minitransformer.pieces import Function, Table
@@ -40,6 +42,11 @@ def build_model(config: RunConfig, architecture: Architecture) -> Module:
             f"build(config, seed) returned a {type(model).__name__}. It must return a Transformer, "
             "or another Module with a Transformer's `loss` and `logits`."
         )
+    if isinstance(model, Transformer if architecture is LANGUAGE_MODEL else LanguageModel):
+        raise UserError(
+            f"build(config, seed) returned a {type(model).__name__}. --text needs a LanguageModel "
+            "(from minitransformer.language), and --data needs a Transformer."
+        )
     vars(model).setdefault("config", config.settings.model)
     if config.settings.mixed_signs and not config.init and has_lost_its_signs(model):
         note(
@@ -50,7 +57,7 @@ def build_model(config: RunConfig, architecture: Architecture) -> Module:
 
 
 def has_lost_its_signs(model: Module) -> bool:
-    if not isinstance(model, Transformer):
+    if not isinstance(model, Transformer | LanguageModel):
         return False
     return not any((weight.data == -1).any() for weight in model.all_weights().values())
 

@@ -11,6 +11,7 @@ from minitransformer.data.corpora import NAMED, open_corpus
 from minitransformer.data.corpus import Corpus
 from minitransformer.data.prepare import Prepared, prepare
 from minitransformer.data.tokenizer import Tokenizer
+from minitransformer.language.recipe import LANGUAGE_MODEL
 from minitransformer.messages import UserError
 from minitransformer.pieces import Table
 from minitransformer.runs.architecture import TRANSFORMER, Architecture
@@ -43,8 +44,15 @@ class Request:
     init: str | Path | None = None
     own: Table = field(default_factory=dict)
     trust_code: bool = False
+    text: str | Path | None = None
 
     def __post_init__(self) -> None:
+        if self.text == "":
+            raise UserError("--text is empty. Name a text file.")
+        if self.text is not None and self.data:
+            raise UserError("Give --data (a translator) or --text (a language model), not both.")
+        if self.text is not None:
+            object.__setattr__(self, "architecture", LANGUAGE_MODEL)
         if self.init == "":
             raise UserError("--init is empty. Name a run folder, or `shipped`.")
         if "" in self.corpora():  # an unset shell variable must not mean the default corpus
@@ -76,10 +84,14 @@ class Request:
             return None
         return "shipped" if self.init == "shipped" else resolved(self.init)
 
+    def recipe(self) -> str:
+        return self.preset or (FINE_TUNED if self.init else DEFAULT_PRESET)
+
     def name(self) -> str:
         """Of the default folder."""
-        recipe = self.preset or (FINE_TUNED if self.init else DEFAULT_PRESET)
-        return f"{self.corpus().name}-{recipe}"
+        if self.text is not None:
+            return f"{Path(self.text).name.partition('.')[0] or 'text'}-lm-{self.recipe()}"
+        return f"{self.corpus().name}-{self.recipe()}"
 
 
 def resolved(path: str | Path) -> str:
@@ -97,23 +109,27 @@ def prepare_for(corpus: Corpus, settings: Settings, tokenizer: Tokenizer | None 
     )
 
 
+def first_settings(request: Request, preset: Settings) -> tuple[Settings, Tokenizer | None]:
+    """A new run's settings and, if it fine-tunes a model, that model's tokenizer."""
+    if request.init is None:
+        return preset.changed(request.changes), None
+    first, tokenizer = read_config(model_folder(request.init), request.architecture)
+    settings = fine_tuning_settings(first.settings, preset if request.preset else None)
+    if settings.changed(request.changes).vocab_size != settings.vocab_size:
+        raise UserError("--init keeps that model's vocabulary, so vocab_size cannot be set.")
+    return settings.changed(request.changes), tokenizer
+
+
 def plan_new(request: Request) -> tuple[RunConfig, Corpus, Prepared]:
-    corpus, preset = request.corpus(), request.preset or DEFAULT_PRESET
-    location, *more = request.locations()
-    settings = preset_settings(preset, location, corpus.languages)
-    vocabulary = request.architecture.vocabulary
-    tokenizer = vocabulary(corpus) if vocabulary else None
-    if request.init is not None:
-        first, tokenizer = read_config(model_folder(request.init))
-        settings = fine_tuning_settings(first.settings, settings if request.preset else None)
-        preset = request.preset or FINE_TUNED
-        if settings.changed(request.changes).vocab_size != settings.vocab_size:
-            raise UserError("--init keeps that model's vocabulary, so vocab_size cannot be set.")
-    settings = settings.changed(request.changes)
+    corpus, (location, *more) = request.corpus(), request.locations()
+    preset = preset_settings(request.preset or DEFAULT_PRESET, location, corpus.languages)
+    settings, tokenizer = first_settings(request, preset)
+    if tokenizer is None and request.architecture.vocabulary:
+        tokenizer = request.architecture.vocabulary(corpus)
     data = prepare_for(corpus, settings, tokenizer)
     config = RunConfig(
         settings=replace(settings, vocab_size=data.tokenizer.size),
-        preset=preset,
+        preset=request.recipe(),
         data=location,
         langs="-".join(corpus.languages),
         encoding=request.encoding or DEFAULT_ENCODING,
@@ -143,6 +159,28 @@ def prepare_like_rank_0(config: RunConfig, tokenizer: Tokenizer) -> Prepared:
     return data
 
 
+def resumed_settings(
+    request: Request, folder: Path, config: RunConfig, langs: str | None = None
+) -> Settings:
+    """The run's settings with the changes asked for, if a resumed run may make them."""
+    begun = replace(config.settings, vocab_size=config.vocab_size_asked)
+    settings = begun.changed(request.changes)
+    before = {"preset": config.preset, "seed": config.seed, "langs": config.langs} | vars(begun)
+    now = {"preset": request.preset, "seed": request.seed, "langs": langs}
+    before["init"], now["init"] = config.init, request.first_model()
+    for key, value in (now | vars(settings)).items():
+        if value not in (None, before[key]) and key not in MAY_CHANGE:
+            raise UserError(
+                f"{folder} was begun with {key}={before[key]}, so it cannot resume with {value}. "
+                "Leave that out, or start a new run with another --out."
+            )
+    return settings
+
+
+def resumed_minutes(request: Request, config: RunConfig) -> float | None:
+    return None if "steps" in request.changes else request.minutes or config.minutes
+
+
 def plan_resumed(request: Request, folder: Path) -> tuple[RunConfig, Corpus, Prepared]:
     config, tokenizer = read_config(folder, request.architecture)
     # To a run that was begun on the phrasebook's first version, the name still means that one.
@@ -155,17 +193,7 @@ def plan_resumed(request: Request, folder: Path) -> tuple[RunConfig, Corpus, Pre
         encoding=request.encoding or config.encoding,
     )
     corpus = request.corpus()
-    begun = replace(config.settings, vocab_size=config.vocab_size_asked)
-    settings = begun.changed(request.changes)
-    before = {"preset": config.preset, "seed": config.seed, "langs": config.langs} | vars(begun)
-    now = {"preset": request.preset, "seed": request.seed, "langs": "-".join(corpus.languages)}
-    before["init"], now["init"] = config.init, request.first_model()
-    for key, value in (now | vars(settings)).items():
-        if value not in (None, before[key]) and key not in MAY_CHANGE:
-            raise UserError(
-                f"{folder} was begun with {key}={before[key]}, so it cannot resume with {value}. "
-                "Leave that out, or start a new run with another --out."
-            )
+    settings = resumed_settings(request, folder, config, "-".join(corpus.languages))
     data = prepare_for(corpus, settings, tokenizer)
     if data.fingerprint != config.data_fingerprint:
         raise UserError(
@@ -179,6 +207,6 @@ def plan_resumed(request: Request, folder: Path) -> tuple[RunConfig, Corpus, Pre
         more_data=tuple(request.locations()[1:]),
         columns=request.columns,
         encoding=request.encoding or DEFAULT_ENCODING,
-        minutes=None if "steps" in request.changes else request.minutes or config.minutes,
+        minutes=resumed_minutes(request, config),
     )
     return config, corpus, data

@@ -7,12 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from minitransformer import pieces
-from minitransformer.data.corpus import Corpus
-from minitransformer.data.prepare import Prepared
 from minitransformer.data.tokenizer import Tokenizer
 from minitransformer.kernels.cpu.threads import blas_threads
 from minitransformer.kernels.devices import Device
 from minitransformer.kernels.verify import verified
+from minitransformer.language.recipe import LANGUAGE_MODEL
 from minitransformer.messages import UserError, note
 from minitransformer.pieces import Table
 from minitransformer.runs import code
@@ -38,20 +37,26 @@ from minitransformer.training.planning.plan import (
     plan_resumed,
     prepare_like_rank_0,
 )
+from minitransformer.training.planning.text_plan import plan_text, the_same_text
 from minitransformer.training.step import Stepper
 from minitransformer.training.steppers import choose_stepper
+from minitransformer.training.tasks import task_for
 
 
 @contextmanager
 def set_up(
     request: Request, folder: Path, device: Device, table: Table, ranks: Ranks
-) -> Iterator[tuple[Loop, Corpus, Prepared]]:
-    """Rank 0's part. Nothing is written until all that can be refused has been checked."""
+) -> Iterator[tuple[Loop, Any, Any]]:
+    """Rank 0's part. Nothing is written until all that can be refused has been checked.
+
+    Gives the loop, the corpus and its prepared data. A language model has no corpus.
+    """
+    request = of_the_runs_kind(request, folder)
     before = read_config(folder, request.architecture)[0] if (folder / CONFIG).exists() else None
     own = choose_code(request, folder, before)
     with pieces.only(table), pieces.using(own):
-        config, corpus, prepared = plan_resumed(request, folder) if before else plan_new(request)
-        refuse_what_cannot_fit(config.settings, device, ranks)
+        config, corpus, prepared = plan(request, folder, resuming=before is not None)
+        refuse_what_cannot_fit(config, device, ranks)
         start, model = last_checkpoint(folder), build_model(config, request.architecture)
         first_weights = None
         if config.init and not start:
@@ -62,7 +67,7 @@ def set_up(
         table = verified(pieces.stand_ins(), model, device.xp, training=True)
 
     with open_stepper(model, config, device, table, ranks) as stepper:
-        loop = Loop(folder, config, prepared, stepper, start, ranks)
+        loop = Loop(folder, config, task_for(config, prepared, stepper), stepper, start, ranks)
         # A finished run is only scored, unless its final model is now to be chosen differently.
         was_finished = before is not None and loop.progress.is_finished(before)
         if before and loop.finished and not (was_finished and same_choice(before, config)):
@@ -74,7 +79,7 @@ def set_up(
         tokenizer = prepared.tokenizer.model
         ranks.broadcast((folder, config, tokenizer, start, first_weights, set(table)))
         del start, first_weights  # the stepper has its own copy
-        announce(loop, prepared, resuming=before is not None)
+        announce(loop, resuming=before is not None)
         yield loop, corpus, prepared
 
 
@@ -86,15 +91,31 @@ def set_up_follower(device: Device, table: Table, ranks: Ranks) -> Iterator[Loop
         name: entry for name, entry in config.code.items() if name not in pieces.own_pieces(table)
     }
     with pieces.only(table), pieces.using(code.load_copy(folder, trusted)):
-        prepared = prepare_like_rank_0(config, Tokenizer(tokenizer))
-        model = build_model(config, TRANSFORMER)
+        is_text = config.architecture == LANGUAGE_MODEL.name
+        prepared = (the_same_text if is_text else prepare_like_rank_0)(config, Tokenizer(tokenizer))
+        model = build_model(config, LANGUAGE_MODEL if is_text else TRANSFORMER)
         if first_weights:
             model.load(first_weights)
         table = {name: function for name, function in pieces.stand_ins().items() if name in names}
     with open_stepper(model, config, device, table, ranks) as stepper:
-        loop = Loop(folder, config, prepared, stepper, start, ranks)
+        loop = Loop(folder, config, task_for(config, prepared, stepper), stepper, start, ranks)
         del start, first_weights
         yield loop
+
+
+def of_the_runs_kind(request: Request, folder: Path) -> Request:
+    """A language model resumes without --text, as a translator does without --data."""
+    if request.data or request.architecture is not TRANSFORMER or not (folder / CONFIG).exists():
+        return request
+    is_text = read_config(folder, None)[0].architecture == LANGUAGE_MODEL.name
+    return replace(request, architecture=LANGUAGE_MODEL) if is_text else request
+
+
+def plan(request: Request, folder: Path, resuming: bool) -> tuple[RunConfig, Any, Any]:
+    if request.architecture is LANGUAGE_MODEL:
+        config, text = plan_text(request, folder, resuming)
+        return config, None, text
+    return plan_resumed(request, folder) if resuming else plan_new(request)
 
 
 def choose_code(request: Request, folder: Path, before: RunConfig | None) -> Table:
@@ -102,7 +123,7 @@ def choose_code(request: Request, folder: Path, before: RunConfig | None) -> Tab
         own = code_to_resume(folder, before, request.own, request.trust_code)
     elif request.init is not None:
         first = model_folder(request.init)
-        config = read_config(first)[0]
+        config = read_config(first, request.architecture)[0]
         own = code_to_run(first, config, request.own, request.trust_code, may_differ=True)
     else:
         own = request.own
@@ -138,7 +159,7 @@ def last_checkpoint(folder: Path) -> Checkpoint | None:
     return checkpoint
 
 
-def announce(loop: Loop, prepared: Prepared, resuming: bool) -> None:
+def announce(loop: Loop, resuming: bool) -> None:
     folder, config, stepper, ranks = loop.folder, loop.config, loop.stepper, loop.ranks
     if loop.finished:
         note(f"{folder}: already at step {loop.progress.step}.")
@@ -152,5 +173,4 @@ def announce(loop: Loop, prepared: Prepared, resuming: bool) -> None:
     where = stepper.device.description + (f" with {ranks.size} ranks" if ranks.size > 1 else "")
     what = f"Fine-tuning {config.init}" if config.init else f"Training {config.preset}"
     note(f"{what} ({size}) on {where}, into {folder}.")
-    longest = int(max(prepared.source.lengths.max(), prepared.target.lengths.max()))
-    announce_space(config, folder, stepper, ranks, longest)
+    announce_space(config, folder, stepper, ranks, loop.task.longest)

@@ -15,6 +15,8 @@ from minitransformer.data.text import Pair
 from minitransformer.messages import note, visible
 from minitransformer.training.reporting.metrics import Row
 
+SCORES = {"val_bleu": "  BLEU {:.1f}", "val_chrf": "  chrF {:.1f}"}
+SCORES |= {"val_bits_per_byte": "  {:.3f} bits per byte"}
 SAMPLE_WIDTH = 160
 SECONDS_BETWEEN_FIGURES = 2  # fresh ones make the host wait for a GPU
 SECONDS_BETWEEN_LINES = 60  # at most, where there is no bar
@@ -97,8 +99,8 @@ class Display:
             self.write_line()
 
     def validated(self, row: Row, samples: Sequence[Pair]) -> None:
-        chrf = f"  chrF {row['val_chrf']:.1f}" if "val_chrf" in row else ""
+        scores = "".join(form.format(row[key]) for key, form in SCORES.items() if key in row)
         self.say(
-            f"step {row['step']:,}  validation loss {row['val_loss']:.3f}  "
-            f"BLEU {row['val_bleu']:.1f}{chrf}\n{sample_lines(samples)}"
+            f"step {row['step']:,}  validation loss {row['val_loss']:.3f}{scores}\n"
+            + sample_lines(samples)
         )

@@ -24,8 +24,8 @@ def read_metrics(folder: Path) -> list[Row]:
 
 
 class Metrics:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, of_text: bool = False) -> None:
+        self.folder, self.of_text = folder, of_text
 
     def go_on_from(self, step: int) -> None:
         """Later rows belong to steps that are about to be taken again."""
@@ -53,6 +53,12 @@ class Metrics:
             "Validation BLEU, greedy": {"val_bleu": ""},
             "Learning rate": {"rate": ""},
         }
+        if self.of_text:
+            panels = {
+                "Loss per token": {"loss": "training", "val_loss": "validation"},
+                "Validation bits per byte": {"val_bits_per_byte": ""},
+                "Learning rate": {"rate": ""},
+            }
         for axes, (title, curves) in zip(figure.subplots(1, 3), panels.items(), strict=True):
             for key, label in curves.items():
                 points = [row for row in rows if key in row]

@@ -2,17 +2,15 @@
 
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
 from minitransformer import pieces
 from minitransformer.backend import Array
-from minitransformer.data.languages import split_languages
-from minitransformer.data.text import Pair
-from minitransformer.inference.translator import Translator
 from minitransformer.messages import note
+from minitransformer.runs.architecture import LANGUAGE_MODEL_NAME
 from minitransformer.runs.folder import CONFIG, WEIGHTS, RunConfig
 from minitransformer.runs.storage import DamagedFile, read_arrays, write_arrays
 from minitransformer.training.checkpoints import Checkpoint, Checkpoints
@@ -21,8 +19,8 @@ from minitransformer.training.planning.estimates import Forecast
 from minitransformer.training.reporting.display import Display
 from minitransformer.training.reporting.metrics import Metrics, Row
 from minitransformer.training.reporting.progress import Diverged, Progress
-from minitransformer.training.reporting.validation import Validation
 from minitransformer.training.step import Stepper
+from minitransformer.training.tasks import Task
 
 SAMPLES_SHOWN = 2
 SECONDS_BETWEEN_DRAWINGS = 180
@@ -34,20 +32,17 @@ class Recorder:
         folder: Path,
         config: RunConfig,
         stepper: Stepper,
-        translator: Translator,
-        val: Sequence[Pair],
-        steps_per_epoch: int,
+        task: Task,
         start: Checkpoint | None,
     ) -> None:
         self.folder, self.config, self.settings = folder, config, config.settings
-        self.stepper, self.steps_per_epoch = stepper, steps_per_epoch
+        self.stepper, self.task, self.steps_per_epoch = stepper, task, task.batches.per_epoch
         self.progress = Progress(**start.facts["progress"]) if start else Progress()
         if start:
             self.set_weights(start.weights, f"The checkpoints in {folder} do")
             stepper.restore(start.state, start.facts["stepper"])
-        language = split_languages(config.langs)[1]
-        self.validation = Validation(translator, val, stepper.micro_tokens, language)
-        self.checkpoints, self.metrics = Checkpoints(folder), Metrics(folder)
+        self.checkpoints = Checkpoints(folder)
+        self.metrics = Metrics(folder, of_text=config.architecture == LANGUAGE_MODEL_NAME)
         self.display, self.forecast = Display(), Forecast(config)
         self.drawn_at = time.monotonic()
 
@@ -118,10 +113,10 @@ class Recorder:
 
     def validate(self, row: Row) -> None:
         progress, measure = self.progress, self.settings.best_measure
-        row["val_loss"] = self.validation.loss()
+        row["val_loss"] = self.task.validation_loss()
         if not math.isfinite(row["val_loss"]):
             self.give_up("the validation loss is not finite")
-        scores, samples = self.validation.translate()
+        scores, samples = self.task.validation_scores()
         row |= {f"val_{name}": score for name, score in scores.items()}
         self.display.validated(row, samples[:SAMPLES_SHOWN])
         if progress.is_best(row["val_loss"], scores.get(measure)):

@@ -2,36 +2,42 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, cast
 
 from minitransformer.data.corpus import Corpus
 from minitransformer.data.phrasebook import SUGGESTIONS
 from minitransformer.data.prepare import Prepared
 from minitransformer.data.text import Pair
+from minitransformer.language import TextScore
 from minitransformer.messages import note
 from minitransformer.runs.folder import read_config
-from minitransformer.search.scoring import Scores, score, with_paper_bleu
+from minitransformer.search.scoring import score, with_paper_bleu
 from minitransformer.training.interruption import quoted
 from minitransformer.training.loop import Loop
 from minitransformer.training.reporting.display import shorten
+from minitransformer.training.tasks import NextToken, Translation
 
 SAMPLES = 4
 
 
 @dataclass(frozen=True)
 class Run:
-    """A finished run: its folder, its test scores, and some test sentences translated."""
+    """A finished run: its folder, its test scores, and some test inputs with their outputs."""
 
     folder: Path
     steps: int
-    scores: Scores
+    scores: Any  # a translator's Scores, or a language model's TextScore
     samples: list[Pair]
 
 
 def scored(loop: Loop, corpus: Corpus, prepared: Prepared) -> Run:
+    if isinstance(task := loop.task, NextToken):
+        result = task.generator.score(task.data.test, f"{Path(loop.config.data).name}, test split")
+        return Run(loop.folder, loop.progress.step, result, [task.sample(task.data.test)])
     test_set, language = f"{corpus.description}, {corpus.split_name('test')}", corpus.languages[1]
     note(f"Translating {test_set} with beam {loop.settings.beam}.")
     sources, references = zip(*prepared.test, strict=True)
-    outputs = loop.translator.translate(sources, name="test source")
+    outputs = cast(Translation, task).translator.translate(sources, name="test source")
     scores = score(outputs, references, test_set, language=language)
     if loop.config.data == "wmt14":  # where the paper has a figure to compare with
         scores = with_paper_bleu(scores, outputs, references, language)
@@ -40,8 +46,10 @@ def scored(loop: Loop, corpus: Corpus, prepared: Prepared) -> Run:
 
 
 def what_next(run: Run) -> str:
-    config = read_config(run.folder)[0]
+    config = read_config(run.folder, None)[0]
     model = quoted(run.folder) + (" --trust-code" if config.needs_code else "")
+    if isinstance(run.scores, TextScore):
+        return f'To use the model: minitransformer generate {model} --prompt "The"'
     generated = (config.data, config.langs) == ("phrasebook", "en-de")
     examples = SUGGESTIONS if generated else [shorten(run.samples[0][0])]
     lines = [f"To use the model: minitransformer translate {model}", "Then type, for example:"]

@@ -1,0 +1,38 @@
+import sys
+from itertools import chain
+from typing import Annotated
+
+from typer import Argument, Option
+
+from minitransformer.cli.options import Device, TrustCode, Use, using_files
+from minitransformer.messages import visible
+
+
+def generate(
+    model: Annotated[str, Argument(help="The run folder of a `train --text`.")],
+    prompt: Annotated[str, Option(metavar="TEXT", help="The text to go on from.")] = "",
+    tokens: Annotated[int, Option(metavar="N", help="How many tokens to add.")] = 200,
+    temperature: Annotated[
+        float, Option(metavar="T", help="1 is the model's own odds, and 0 is greedy.")
+    ] = 1.0,
+    top_k: Annotated[
+        int | None, Option(metavar="K", help="Sample from the K likeliest tokens.")
+    ] = None,
+    top_p: Annotated[
+        float | None, Option(metavar="P", help="Sample from the likeliest that add up to P.")
+    ] = None,
+    seed: Annotated[int, Option(metavar="N", help="Another seed gives another text.")] = 0,
+    use: Use = None,
+    trust_code: TrustCode = False,
+    device: Device = "auto",
+) -> None:
+    """Print a prompt, and what a language model writes after it."""
+    from minitransformer.language import TextGenerator
+    from minitransformer.search.sampling import Sampling
+
+    sampling = Sampling(temperature, top_k, top_p, seed)
+    at_terminal = sys.stdout is not None and sys.stdout.isatty()
+    with using_files(use) as own:
+        generator = TextGenerator.load(model, device=device, own=own, trust_code=trust_code)
+        for part in chain([prompt], generator.stream(prompt, tokens, sampling), ["\n"]):
+            print(visible(part) if at_terminal else part, end="", flush=True)

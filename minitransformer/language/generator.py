@@ -1,0 +1,156 @@
+"""Text in, text out: a language model with its tokenizer, to write with and to score."""
+
+import codecs
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from minitransformer import pieces
+from minitransformer.autograd import no_grad
+from minitransformer.data.tokenizer import END, UNKNOWN
+from minitransformer.inference.loading import load_run
+from minitransformer.kernels.cpu.threads import core_count, map_in_threads
+from minitransformer.kernels.devices import Device
+from minitransformer.language.decoding import CachedPass, FullPass, cache_difference, slide_context
+from minitransformer.language.model import LanguageModel
+from minitransformer.language.recipe import LANGUAGE_MODEL
+from minitransformer.language.vocabulary import TextTokenizer
+from minitransformer.language.windows import batch_of
+from minitransformer.messages import UserError, note
+from minitransformer.pieces import Table
+from minitransformer.runs.settings import Settings
+from minitransformer.search.sampling import Sampling, next_token_probabilities
+
+DEFAULT_TOKENS, MOST_TOKENS = 200, 1_000_000
+TOKENS_A_PASS = 1024
+
+
+def bits_per_byte(nats: float, text: str) -> float:
+    """A text's summed loss, in a unit that does not depend on the vocabulary."""
+    return nats / math.log(2) / len(text.encode("utf-8"))
+
+
+@dataclass(frozen=True)
+class TextScore:
+    """How well a model predicts a text. Lower is better."""
+
+    bits_per_byte: float
+    loss: float  # nats per token: the logarithm of the perplexity
+    tokens: int
+    name: str = "text"
+
+    def __str__(self) -> str:
+        return (
+            f"{self.name}, {self.tokens:,} tokens\n"
+            f"{self.bits_per_byte:.3f} bits per byte (loss {self.loss:.3f} per token)"
+        )
+
+
+@dataclass
+class TextGenerator:
+    """A trained language model. Use TextGenerator.load(); the fields are for looking at."""
+
+    model: LanguageModel
+    tokenizer: TextTokenizer
+    settings: Settings
+    device: Device
+    table: Table
+
+    @classmethod
+    def load(
+        cls,
+        model: str | Path,
+        *,
+        device: str = "auto",
+        own: Table | None = None,
+        trust_code: bool = False,
+    ) -> "TextGenerator":
+        """Open the folder of a `train --text` run. `own` and `trust_code` are as in Translator."""
+        fields: Any = load_run(model, device, own, trust_code, LANGUAGE_MODEL)
+        return cls(fields[0], TextTokenizer(fields[1].model), *fields[2:])
+
+    def generate(
+        self, prompt: str = "", tokens: int = DEFAULT_TOKENS, sampling: Sampling | None = None
+    ) -> str:
+        """The text of this many more tokens, without the prompt."""
+        return "".join(self.stream(prompt, tokens, sampling))
+
+    def stream(
+        self, prompt: str = "", tokens: int = DEFAULT_TOKENS, sampling: Sampling | None = None
+    ) -> Iterator[str]:
+        """As `generate`, in parts as they are written."""
+        if not 0 < tokens <= MOST_TOKENS:
+            raise UserError(f"--tokens {tokens}: it must be from 1 to {MOST_TOKENS:,}.")
+        context = self.tokenizer.encode_text(with_newlines(prompt)).tolist()
+        if len(context) > (room := self.settings.max_length - 1):
+            note(f"Warning: the prompt has {len(context):,} tokens. Only the last {room:,} fit.")
+        ids = self._draw(self._reader, context[-room:], tokens, sampling or Sampling())
+        # One character may take several tokens.
+        return codecs.iterdecode((self.tokenizer.spellings[i] for i in ids), "utf-8", "replace")
+
+    def _draw(
+        self, kind: type[FullPass], context: list[int], tokens: int, sampling: Sampling
+    ) -> Iterator[int]:
+        reader, rng = kind(self.model, self.device.xp), sampling.generator()
+        for _ in range(tokens):
+            with pieces.using(self.table), no_grad():
+                logits = reader.next_logits(context).copy()
+                if not np.isfinite(logits).all():
+                    raise UserError("The model's logits are not finite. Did its training diverge?")
+                logits[[UNKNOWN, END]] = -np.inf  # no text has them
+                probabilities = next_token_probabilities(logits, sampling)
+                token = int(rng.choice(len(probabilities), p=probabilities))
+                context = slide_context(context, token, self.settings.max_length)
+            yield token
+
+    @cached_property
+    def _reader(self) -> type[FullPass]:
+        # A user's own cache is what they asked to run, so only the model is tested.
+        table = {name: function for name, function in self.table.items() if name != "extend_cache"}
+        with pieces.only(table), no_grad():
+            problem = cache_difference(self.model, self.device.xp)
+        if problem:
+            note(f"Generating without a cache, which is slower: with your code, {problem}.")
+        return FullPass if problem else CachedPass
+
+    def score(self, text: str, name: str = "text") -> TextScore:
+        """Predict every token once, in windows of max_length that do not overlap."""
+        text, length = with_newlines(text), self.settings.max_length
+        if not (ids := self.tokenizer.encode_text(text).tolist()):
+            raise UserError("The text is empty, so there is nothing to score.")
+        windows = [ids[start : start + length] for start in range(0, len(ids), length)]
+        size = max(1, (self.settings.micro_tokens or TOKENS_A_PASS) // length)
+
+        def summed(start: int) -> float:
+            batch = batch_of(windows[start : start + size], self.device.xp)
+            return float(self.model.loss(batch).data)
+
+        threads = (self.settings.threads or core_count()) if self.device.name == "cpu" else 1
+        with pieces.using(self.table), no_grad():
+            nats = sum(map_in_threads(summed, range(0, len(windows), size), threads))
+            return TextScore(bits_per_byte(nats, text), nats / len(ids), len(ids), name)
+
+
+def with_newlines(text: str) -> str:
+    """Line ends as the training text had them, once it was read."""
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def generate(
+    prompt: str,
+    model: str | Path,
+    *,
+    tokens: int = DEFAULT_TOKENS,
+    sampling: Sampling | None = None,
+    device: str = "auto",
+    own: Table | None = None,
+    trust_code: bool = False,
+) -> str:
+    """Continue a prompt with the language model in a run folder. Returns the new text alone."""
+    generator = TextGenerator.load(model, device=device, own=own, trust_code=trust_code)
+    return generator.generate(prompt, tokens, sampling)

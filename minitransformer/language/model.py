@@ -1,0 +1,49 @@
+"""The decoder alone. Without a source it has no encoder-decoder attention, and what is left of a
+decoder layer is an encoder layer under a causal mask.
+"""
+
+from minitransformer.autograd import Tensor
+from minitransformer.nn import (
+    Batch,
+    Embedding,
+    EncoderLayer,
+    LayerNorm,
+    ModelConfig,
+    Module,
+    Noise,
+    Scope,
+)
+from minitransformer.nn.fusing import built_in
+from minitransformer.randomness import Key, Purpose, generator
+
+
+@built_in
+class LanguageModel(Module):
+    """`embedding`, the list `layers`, and in a pre-norm model a last `norm`."""
+
+    def __init__(self, config: ModelConfig, seed: int = 0) -> None:
+        rng = generator(Key(seed, Purpose.WEIGHTS))
+        self.config = config
+        self.embedding = Embedding(config, rng)  # for the input and the output
+        self.layers = [EncoderLayer(config, rng) for _ in range(config.layers)]
+        self.norm = LayerNorm(config.d_model) if config.norm == "pre" else None
+        if config.mixed_signs:  # as in Transformer: or else a new model predicts its own input
+            last_norm = self.norm or self.layers[-1].around_feed_forward.norm
+            last_norm.gain.data[::2] = -1
+
+    def __call__(self, batch: Batch, noise: Noise) -> Tensor:
+        """One vector for each position, from which to predict the next token. -> (N, D)"""
+        ids, layout = batch.prefix.ids, batch.prefix.layout
+        x = self.embedding(ids, layout.positions, noise)
+        for layer in self.layers:
+            x = layer(x, Scope(layout, layout, causal=True), noise)
+        return self.norm(x) if self.norm else x
+
+    def logits(self, batch: Batch) -> Tensor:
+        """The score of every token at every position, without dropout. -> (N, V)"""
+        return self.embedding.logits(self(batch, Noise()))
+
+    def loss(self, batch: Batch, noise: Noise | None = None, smoothing: float = 0.0) -> Tensor:
+        """The cross-entropy of the batch, summed over its tokens."""
+        x = self(batch, noise or Noise())
+        return self.embedding.loss(x, labels=batch.labels, smoothing=smoothing)
