@@ -7,11 +7,13 @@ projection sees real tokens only, and Adam is the fused one.
 import math
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from minitransformer.data.batches import Pairs
+from minitransformer.language import LanguageModel
 from minitransformer.nn import Batch, ModelConfig
 from minitransformer.nn.embedding import sinusoids
 
@@ -117,3 +119,57 @@ class Twin(nn.Module):
 
     def adam(self, rate: float = 1e-4) -> torch.optim.Adam:
         return torch.optim.Adam(self.parameters(), rate, betas=(0.9, 0.98), eps=1e-9, fused=True)
+
+
+class LanguageTwin(nn.Module):
+    """A LanguageModel, beginning with its weights. All windows of a batch have one length."""
+
+    def __init__(self, ours: LanguageModel, dropout: float, smoothing: float) -> None:
+        super().__init__()
+        config, self.smoothing = ours.config, smoothing
+        self.table = nn.Parameter(torch.empty(config.vocab_size, config.d_model))
+        self.register_buffer("places", torch.from_numpy(ours.embedding.sinusoids).float())
+        self.layers = nn.ModuleList(Layer(config, dropout, False) for _ in range(config.layers))
+        self.norm = nn.LayerNorm(config.d_model) if config.norm == "pre" else None
+        self.dropout = nn.Dropout(dropout)
+        weights = ours.all_weights()
+        for name, view in self.views().items():
+            view.copy_(torch.from_numpy(weights[name].data))
+
+    def views(self) -> dict[str, Tensor]:
+        """The weights, under our names and in our shapes."""
+        pairs = {"norm": (self.norm.weight.data, self.norm.bias.data)} if self.norm else {}
+        for number, layer in enumerate(self.layers):
+            qkv = layer.self_attention.from_x
+            thirds = zip(qkv.weight.data.T.chunk(3, dim=1), qkv.bias.data.chunk(3), strict=True)
+            for name, pair in zip(("query", "key", "value"), thirds, strict=True):
+                pairs[f"layers.{number}.self_attention.{name}"] = pair
+            for name, part in {
+                "self_attention.output": layer.self_attention.output,
+                "feed_forward.inner": layer.feed_forward[0],
+                "feed_forward.outer": layer.feed_forward[2],
+                "around_self.norm": layer.norms[0],
+                "around_feed_forward.norm": layer.norms[1],
+            }.items():
+                pairs[f"layers.{number}.{name}"] = part.weight.data.t(), part.bias.data
+        views = {"embedding.table": self.table.data}
+        for name, (weight, bias) in pairs.items():
+            views[f"{name}.{'weight' if weight.ndim == 2 else 'gain'}"] = weight
+            views[f"{name}.bias"] = bias
+        return views
+
+    def weights(self) -> dict[str, np.ndarray]:
+        return {name: view.numpy().copy() for name, view in self.views().items()}
+
+    def forward(self, windows: Tensor) -> Tensor:
+        """The loss, summed over the tokens. windows: (B, T)"""
+        x = functional.pad(functional.embedding(windows[:, :-1], self.table), (0, 0, 1, 0))
+        x = self.dropout(x * math.sqrt(x.shape[-1]) + self.places[: x.shape[1]])
+        for layer in self.layers:
+            if self.norm is None:
+                x = layer(x, None, None)  # with no padding mask, attention is causal
+            else:
+                x = x + self.dropout(layer.self_attention(layer.norms[0](x), None, None))
+                x = x + self.dropout(layer.feed_forward(layer.norms[1](x)))
+        x = self.norm(x) if self.norm else x
+        return summed_loss(x.flatten(0, 1), self.table, windows.flatten(), self.smoothing)

@@ -42,6 +42,14 @@ SECTIONS = [
         },
     ),
     (
+        "A language model",
+        "`train(text=FILE)` trains one: see [A language model](language-model.md).",
+        {
+            "language": "generate TextGenerator:load,generate,stream,score TextScore: "
+            "LanguageModel batch_of"
+        },
+    ),
+    (
         "Autograd",
         "A Tensor has `+ - * / ** @`, `abs`, `len`, comparisons and NumPy's indexing, with "
         "broadcasting. The other operand may be a number or an array.",

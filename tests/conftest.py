@@ -64,6 +64,16 @@ def counting(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def verses(tmp_path_factory):
+    """A small text file for a language model. Shared, so leave it as it is."""
+    from tests.toys import VERSES
+
+    path = tmp_path_factory.mktemp("text") / "verses.txt"
+    path.write_text(VERSES, encoding="utf-8")
+    return path
+
+
+@pytest.fixture(scope="session")
 def trained(counting, tmp_path_factory):
     """A finished Run that has learned to translate `counting`. Shared, so leave it as it is."""
     from tests.toys import LEARNS, quick_run

@@ -64,6 +64,13 @@ LEARNS = QUICK | {"d_model": 32, "d_ff": 32, "heads": 4, "dropout": 0, "batch_to
 LEARNS |= {"warmup": 60, "rate_scale": 0.6, "cooldown": 0.5, "beam": 4, "max_length": 24}
 LEARNS |= {"log_every": 50, "validate_every": 100, "save_every": 1000}
 
+# For --text: lines that count up from a word chosen at random, with some layout to keep.
+VERSES = "".join(
+    " ".join(list(WORDS)[first:7]) + ",\n\tzwölf.  Then\n"
+    for first in np.random.default_rng(0).integers(0, 5, 150)
+)
+TEXT_RUN = {key: value for key, value in QUICK.items() if key != "beam"} | {"max_length": 16}
+
 
 def write_counting(folder, **splits):
     return write_folder(folder, **{"train": TRAIN, "val": VAL, "test": TEST} | splits)

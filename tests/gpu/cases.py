@@ -49,7 +49,8 @@ def new_model(settings, for_search, model=Transformer):
                 branch.output.weight.data *= 0.4
             layer.feed_forward.outer.weight.data *= 0.4
         return model, weights
-    for layer in (*model.encoder, *model.decoder):  # no ReLU near 0, where 16 bits could switch it
+    layers = model.layers if hasattr(model, "layers") else (*model.encoder, *model.decoder)
+    for layer in layers:  # no ReLU near 0, where 16 bits could switch it
         layer.feed_forward.inner.weight.data *= 0.1
         layer.feed_forward.inner.bias.data[:] = np.resize([1, -1], settings.d_ff)
     return model, weights

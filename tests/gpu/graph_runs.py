@@ -23,6 +23,8 @@ from minitransformer.course.solutions import solution_source
 from minitransformer.kernels.cuda import uploads
 from minitransformer.kernels.cuda.card import card
 from minitransformer.kernels.cuda.graphs import GraphMemory
+from minitransformer.language import LanguageModel
+from minitransformer.language.windows import Windows
 from minitransformer.nn import Linear, Transformer
 from minitransformer.nn.embedding import Embedding
 from minitransformer.nn.module import parameter
@@ -36,17 +38,19 @@ from tests.gpu.dry_run import main
 RELU, ATTENTION = REFERENCES["relu"], REFERENCES["scaled_dot_product_attention"]
 
 
-def run(device, steps=5, between=lambda stepper, step: None, own=dict, **options):
+def run(
+    device, steps=5, between=lambda stepper, step: None, own=dict, batches=varied_batches, **options
+):
     """The same steps with graphs and without. `own` makes the table, anew for each."""
     results, notes, options = [], io.StringIO(), TINY | options
     for wanted in (False, True):
         with graphs(wanted), redirect_stderr(notes):
             stepper = new_stepper(device, own(), **options)
             dry_cupy.events.clear()
-            results.append(trained(stepper, varied_batches(steps), between))
+            results.append(trained(stepper, batches(steps), between))
             events = Counter(dry_cupy.events)
             dry_cupy.events.clear()
-            stepper(varied_batches(1)[0], steps + 1, 0.0)
+            stepper(batches(1)[0], steps + 1, 0.0)
     return {
         "distance": distance(*results),
         "notes": notes.getvalue(),
@@ -308,7 +312,17 @@ def free_unnoticed(stepper, step):
         stepper.memory.pool.free_all_blocks()
 
 
+def language_model(device):
+    windows = Windows(np.random.default_rng(0).integers(2, 45, 200), length=6, budget=18, seed=0)
+
+    def batches(count):
+        return [windows.at(step) for step in range(1, count + 1)]
+
+    return run(device, steps=4, batches=batches, model=LanguageModel, precision="float32")
+
+
 def scenarios():
+    yield "same: language model", language_model
     yield "same: kernels", partial(run, steps=20, precision="float32", micro_tokens=12)
     yield "same: float16", partial(run, steps=4, precision="float16", clip=0.5, weight_decay=0.1)
     yield "same: solutions", solutions

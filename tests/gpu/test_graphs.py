@@ -16,7 +16,7 @@ from minitransformer.training.gpu.padding import padded, shape_for
 from tests.gpu.cases import results_of
 
 SAME = ["kernels", "solutions", "cache", "own loss", "own accumulation", "own momentum"]
-SAME += ["own model", "infinity", "replaced midway", "short of memory"]
+SAME += ["own model", "infinity", "replaced midway", "short of memory", "language model"]
 CAUGHT = {
     "counter": r"The step .*: relu keeps a value in Python that changes \(calls\)",
     "step number": r"dropout_by_step \(graph_runs.py, line \d+\) .* reads the step number",

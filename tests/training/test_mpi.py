@@ -18,7 +18,7 @@ import pytest
 from minitransformer import train
 from minitransformer.training.reporting.metrics import read_metrics
 from minitransformer.training.step import Stepper
-from tests.toys import quick_flags, quick_run
+from tests.toys import TEXT_RUN, quick_flags, quick_run
 
 MPIEXEC = shutil.which("mpiexec.hydra", path=sysconfig.get_path("scripts"))
 pytestmark = [
@@ -45,10 +45,11 @@ def folder(tmp_path):
 @pytest.fixture
 def started(counting, folder, tmp_path):
     @contextmanager
-    def start(count, *flags, fault="none", **changes):
+    def start(count, *flags, fault="none", text=None, **changes):
         command = [MPIEXEC, "-launcher", "fork", "-n", count, sys.executable]
         command += [Path(__file__).with_name("one_rank.py"), tmp_path, fault, "train"]
-        command += ["--data", counting, "--out", folder, *quick_flags(**EXACT | changes), *flags]
+        what = ["--text", text] if text else ["--data", counting, *quick_flags(**EXACT | changes)]
+        command += [*what, "--out", folder, *flags]
         with subprocess.Popen(
             list(map(str, command)),
             env=os.environ | LOCAL,
@@ -182,3 +183,12 @@ def test_a_mistake_ends_the_job_with_one_message(count, flag, fault, message, jo
     assert message in err[err.index("Error") :]
     assert len(err[err.index("Error") :].splitlines()) <= 2
     assert folder.exists() == (fault == "memory")
+
+
+def test_two_ranks_train_a_language_model_as_one_process_does(job, folder, verses, tmp_path):
+    settings = TEXT_RUN | {"dropout": 0, "batch_tokens": 48}  # three windows: uneven shards
+    flags = [f"--set={key}={value}" for key, value in settings.items()]
+    code, out, err = job(2, "--steps", 6, "--device", "cpu", *flags, text=verses)
+    assert code == 0 and out.count("bits per byte") == 1, err
+    one = train(text=verses, settings=settings, steps=6, out=tmp_path / "one", device="cpu")
+    assert losses(folder) == pytest.approx(losses(one.folder), rel=1e-5)
