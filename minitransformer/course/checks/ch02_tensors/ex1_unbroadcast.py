@@ -67,7 +67,7 @@ exercise.mistake(
 )
 exercise.mistake(
     "unbroadcast",
-    "This is the average, too small by the number of copies. Each copy is a use, and uses add.",
+    "This averages over some of the copies, so it is too small. Each copy is a use, and uses add.",
     {".sum(": ".mean("},
     {".sum(axis=axes)": ".sum(axis=added, keepdims=True).mean(axis=stretched)"},
     {".sum(axis=axes)": ".mean(axis=added, keepdims=True).sum(axis=stretched)"},

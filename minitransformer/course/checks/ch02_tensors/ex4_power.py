@@ -44,8 +44,8 @@ exercise.mistake(
 )
 exercise.mistake(
     "local-derivative",
-    "At x = 0 this divides by 0, though the true derivative is finite. Do not divide by x, and "
-    "treat an exponent of 0 apart.",
+    "At x = 0 this gives NaN, though the true derivative is finite. A division by x does that, "
+    "and so does x ** -1 when the exponent is 0.",
     {"x ** (exponent - 1)": "x**exponent / x"},
     {" if exponent else dy * 0": ""},
 )

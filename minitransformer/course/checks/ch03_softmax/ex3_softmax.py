@@ -51,7 +51,7 @@ exercise.mistake(
 )
 exercise.mistake(
     "softmax-axis-or-jacobian",
-    "Only the diagonal of the Jacobian is here. Raising one score also lowers every other "
+    "The Jacobian's terms off the diagonal are missing. Raising one score also lowers every other "
     "probability in its row.",
     {RULE: "dy * y * (1 - y)"},
     {RULE: "dy * y"},

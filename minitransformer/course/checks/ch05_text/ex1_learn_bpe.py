@@ -92,7 +92,8 @@ exercise.mistake(
 )
 exercise.mistake(
     "bpe-merges",
-    "The pairs are counted only once. A merge makes new neighbours: respell, and count again.",
+    "The counts never show a merge's effect. A merge makes new neighbours: respell, and count "
+    "again.",
     {"merge_pair(symbols, best)": "symbols", "sorted(pairs)": "sorted(set(pairs) - set(merges))"},
     {"merge_pair(symbols, best)": "symbols"},
 )

@@ -65,8 +65,8 @@ WEIGHTS = "ops.softmax(ops.mask_scores(scores, allowed=allowed))"
 
 exercise.mistake(
     "attention-scale",
-    "The weights are too sharp. This is what leaving out the scale gives. How does a dot "
-    "product's variance grow with its length? (3.2.1)",
+    "The weights are too sharp: the scores are not divided by sqrt(d_k). How does a dot product's "
+    "variance grow with its length? (3.2.1)",
     {SCALE: "1"},
     {f"/ {SCALE}": f"* {SCALE}"},
 )

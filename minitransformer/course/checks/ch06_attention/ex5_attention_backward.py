@@ -77,13 +77,14 @@ def one_query_or_one_key_and_other_widths(attention_backward, rng):
 
 exercise.mistake(
     "attention-scale",
-    "dq and dk are sqrt(d_k) times too large. The forward's scale is in the backward too.",
+    "dq or dk is sqrt(d_k) times too large. The forward's scale is in the backward of both.",
     {" / math.sqrt(q.shape[-1])": ""},
     {"dproducts.swapaxes": "dscores.swapaxes"},
 )
 exercise.mistake(
     "softmax-axis-or-jacobian",
-    "Only the softmax's diagonal is here. Raising one score also lowers every other weight.",
+    "The softmax's terms off the diagonal are missing. Raising one score also lowers every other "
+    "weight.",
     {"(dweights - (dweights * weights).sum(axis=-1, keepdims=True))": "(1 - weights) * dweights"},
     {" - (dweights * weights).sum(axis=-1, keepdims=True)": ""},
 )

@@ -96,7 +96,7 @@ exercise.mistake(
 )
 exercise.mistake(
     "packing-layout",
-    "The result is still the padded grid. Flatten it, and keep the real cells only.",
+    "The result still holds the padding. Flatten the grid, and keep the real cells only.",
     {"[scope.queries.cells]": ""},
     {".reshape(-1, grid.shape[-1])[scope.queries.cells]": ""},
 )

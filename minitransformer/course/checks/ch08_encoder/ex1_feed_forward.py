@@ -42,7 +42,8 @@ exercise.mistake(
 )
 exercise.mistake(
     "block-wiring",
-    "The first bias belongs inside the ReLU, where it sets each unit's threshold.",
+    "The first bias is missing or misplaced. It belongs inside the ReLU, where it sets each "
+    "unit's threshold.",
     {"ops.relu(linear(x, w1, b1))": "ops.relu(x @ w1) + b1"},
     {"ops.relu(linear(x, w1, b1))": "ops.relu(x @ w1)"},
 )

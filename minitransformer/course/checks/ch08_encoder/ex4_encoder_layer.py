@@ -58,7 +58,8 @@ exercise.mistake(
 )
 exercise.mistake(
     "block-wiring",
-    "Attention comes first, and the feed-forward network works on its result.",
+    "The sub-layers are out of order, or one is missing. Attention comes first, and the "
+    "feed-forward network works on its result.",
     {f"x = {FIRST}": f"x = {SECOND}", f"return {SECOND}": f"return {FIRST}"},
     {f"x = {FIRST}": FIRST},
     {SECOND: "x"},

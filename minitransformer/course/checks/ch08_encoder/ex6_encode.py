@@ -53,7 +53,7 @@ exercise.mistake(
 )
 exercise.mistake(
     "block-wiring",
-    "The layers are not chained. Each one works on the result of the one before.",
+    "Not every layer reaches the output. Each one works on the result of the one before.",
     {"in model.encoder:": "in model.encoder[-1:]:"},
     {"in model.encoder:": "in model.encoder[:1]:"},
     {"in model.encoder:": "in []:"},

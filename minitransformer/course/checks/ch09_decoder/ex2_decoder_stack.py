@@ -78,7 +78,7 @@ exercise.mistake(
 )
 exercise.mistake(
     "block-wiring",
-    "The layers are not chained. Each one takes the output of the one before.",
+    "Not every layer reaches the output. Each one takes the output of the one before.",
     {"in model.decoder:": "in model.decoder[-1:]:"},
     {"in model.decoder:": "in model.decoder[:1]:"},
 )

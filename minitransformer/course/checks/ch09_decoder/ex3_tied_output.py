@@ -43,7 +43,8 @@ def the_table_learns_from_the_output(output_logits, output_loss, rng):
 
 exercise.mistake(
     "position-encoding",
-    "The logits are scaled by sqrt(D). That factor belongs to the input embedding only.",
+    "The logits are multiplied or divided by sqrt(D). That factor belongs to the input embedding "
+    "only.",
     {"x @ table.T": "x @ table.T * x.shape[-1] ** 0.5"},
     {"x @ table.T": "x @ table.T / x.shape[-1] ** 0.5"},
 )

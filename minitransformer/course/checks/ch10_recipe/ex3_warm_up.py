@@ -54,7 +54,8 @@ exercise.mistake(
 )
 exercise.mistake(
     "optimiser-clock",
-    "There is no warm-up: the first step is the largest. Take the lower of the two curves.",
+    "The rate does not rise and then fall as it should. Take the lower of step^-0.5 and step * "
+    "warmup^-1.5.",
     {"min(step": "max(step"},
     {"** -1.5": "** 1.5"},
 )

@@ -44,8 +44,8 @@ def a_tie_is_not_a_win(can_still_win):
 
 exercise.mistake(
     BOOKKEEPING,
-    "This stops too early. A live hypothesis will yet be divided by its penalty, which raises a "
-    "negative score; finished has been divided already.",
+    "This stops too early: the live score is not divided by its penalty, which raises a negative "
+    "score. finished has been divided already.",
     {" / length_penalty(limits, alpha)": ""},
     {"live / length": "live * length"},
 )

@@ -126,8 +126,8 @@ exercise.mistake(
 )
 exercise.mistake(
     BOOKKEEPING,
-    "The decoder's cache is not reordered, so a hypothesis goes on from another one's past. Give "
-    "decoder.select the parents of the hypotheses that you keep.",
+    "The decoder's cache does not follow the hypotheses, so one goes on from another one's past. "
+    "Give decoder.select the parents of the hypotheses that you keep.",
     {"going, parents[live])": "going, 0 * parents[live] + np.arange(beam) % logits.shape[1])"},
     {"going, parents[live])": "going, 0 * parents[live])"},
     {"going, parents[live])": "going, parents[going, :beam])"},

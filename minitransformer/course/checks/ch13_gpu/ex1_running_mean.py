@@ -69,7 +69,7 @@ def it_runs_on_a_gpu(running_mean, rng):
 BACKWARD = "(dy / counts)[::-1].cumsum(axis=0)[::-1]"
 exercise.mistake(
     "reduction-grad",
-    "Row s is part of the later means, not of the earlier ones: the sum runs from the end.",
+    "Row s is part of its own mean and of every later one: the sum runs from the end.",
     {BACKWARD: "(dy / counts).cumsum(axis=0)"},
     {BACKWARD: "dy / counts"},
 )
