@@ -63,7 +63,10 @@ def merge_heads(x: Tensor) -> Tensor:
 
 
 def with_cache(attend: F) -> F:
-    """In decoding, k and v are the newest position's alone, and the cache adds the earlier ones."""
+    """A decorator that gives a function like `attention` the key-value cache.
+
+    In decoding, k and v are the newest position's alone, and the cache adds the earlier ones.
+    """
 
     @functools.wraps(attend)
     def attention(q: Tensor, k: Tensor, v: Tensor, *, scope: Scope, heads: int) -> Tensor:

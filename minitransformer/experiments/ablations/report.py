@@ -111,7 +111,7 @@ def figure(results: Results) -> "Figure":
                 axes.axhline(place - 0.5, color="0.6", lw=0.6)
     if published_base:
         paper.axvline(published_base[1], color="0.75", zorder=0)
-    titles = "Our perplexity (lower is better)", "Our BLEU", "The paper's BLEU, same change"
+    titles = "Our perplexity (lower is better)", "Our BLEU", "The paper's BLEU, matching row"
     for axes, title in zip(panels, titles, strict=True):
         axes.set_title(title)
         axes.grid(alpha=0.25)
