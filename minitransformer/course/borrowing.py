@@ -28,6 +28,7 @@ class Watch:
         parts = [*exercise.supplies, *exercise.helpers, *exercise.forbids]
         # By identity: code objects compare equal to a faithful retyping of themselves.
         self.forbidden = {id(code) for part in parts for code in codes_of(part)}
+        self.off_limits = (*OFF_LIMITS, *exercise.off_limits)
         self.exercise, self.filename = exercise, filename
         self.borrowed: str | None = None
         self.line: int | None = None  # of the borrowing, or else of the last function called
@@ -47,7 +48,7 @@ class Watch:
         if code.co_filename == self.filename:
             if code.co_name in self.exercise.names or code.co_name == "backward":
                 self.line = code.co_firstlineno
-        elif id(code) in self.forbidden or code.co_filename.startswith(OFF_LIMITS):
+        elif id(code) in self.forbidden or code.co_filename.startswith(self.off_limits):
             self.blame(frame)
 
     def blame(self, frame: FrameType) -> None:
@@ -60,7 +61,8 @@ class Watch:
                 return  # a check may call whatever it likes
             if code.co_filename == self.filename or code.co_name == "learners_function":
                 if frame.f_code.co_name != "<module>":
-                    self.borrowed = frame.f_code.co_name
+                    owner, _, method = frame.f_code.co_qualname.rpartition(".")
+                    self.borrowed = owner if method == "__init__" else frame.f_code.co_name
                     self.line = caller.f_lineno if code.co_filename == self.filename else None
                 return
             caller = caller.f_back

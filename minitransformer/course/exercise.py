@@ -46,6 +46,7 @@ class Exercise:
     checks: list[Callable[..., None]] = field(default_factory=list)
     mistakes: list[Mistake] = field(default_factory=list)
     optional: Sequence[str] = ()  # parameters that a right answer can do without
+    off_limits: Sequence[str] = ()  # files and folders whose code an answer may not run
 
     @property
     def names(self) -> list[str]:

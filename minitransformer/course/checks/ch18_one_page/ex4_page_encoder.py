@@ -1,0 +1,85 @@
+import numpy as np
+
+from minitransformer.course.checks.ch18_one_page import (
+    finite_array,
+    library_model,
+    milestone,
+    padded,
+    run,
+    sentences,
+)
+from minitransformer.course.checks.ch18_one_page.transformer import Transformer
+from minitransformer.course.expect import expect, same
+from minitransformer.nn import Noise, Tokens
+
+
+def memory_of(weights, heads, source):
+    return Transformer(weights, heads).encode(source).data
+
+
+exercise = milestone(
+    memory_of,
+    Transformer,
+    hints=[
+        "Write one small function for each box of Figure 1, and give it the name of its weights.",
+        "Your tensor needs reshape, ReLU, layer normalization and a way to look rows up. A one-hot "
+        "matrix times the table does the last with no new rule, and gives zeros for the id -1.",
+        "x = rows * sqrt(D) + sinusoids. In each layer x = norm(x + attention(x)), then "
+        "x = norm(x + feed_forward(x)). Heads: reshape to (B, S, H, D / H), then swap axes 1 and "
+        "2. The mask is (source != -1)[:, None, None, :].",
+    ],
+)
+
+
+def memory(yours, weights, heads, rows):
+    source = padded(rows)
+    return finite_array(run(yours, weights, heads, source), (*source.shape, 12), "The memory")
+
+
+@exercise.check
+def word_order_matters(memory_of, rng):
+    weights, [ids] = library_model(rng, 1)[1], sentences(rng, 5)
+    forward, backward = (memory(memory_of, weights, 3, [row])[0] for row in (ids, ids[::-1]))
+    expect(
+        not np.allclose(forward, backward[::-1]),
+        "Reversing the sentence only reverses the memory. Add the positional encodings.",
+        mistake="position-encoding",
+    )
+
+
+@exercise.check
+def padding_changes_nothing(memory_of, rng):
+    weights, [short, long] = library_model(rng, 1)[1], sentences(rng, 3, 6)
+    alone, beside = (memory(memory_of, weights, 1, rows)[0] for rows in ([short], [short, long]))
+    expect(
+        np.allclose(alone, beside[:3], atol=1e-5),
+        "A sentence's memory changes when it is padded beside a longer one. No query may attend "
+        "to a key that is padding, or that belongs to another sentence.",
+        mistake="mask-wiring",
+    )
+
+
+@exercise.check
+def it_matches_the_library(memory_of, rng):
+    for layers, heads, lengths in [(1, 1, [4]), (1, 3, [5]), (2, 3, [5, 1, 7, 2])]:
+        (model, weights), rows = library_model(rng, layers, heads), sentences(rng, *lengths)
+        got = memory(memory_of, weights, heads, rows)[padded(rows) >= 0]
+        what = f"With layers={layers} and heads={heads}, the memory of the real tokens"
+        same(got, model.encode(Tokens.of(rows), Noise()).data, what, tolerance=1e-5)
+
+
+exercise.mistake(
+    "embedding-scale",
+    "Multiply the embeddings by sqrt(D) before you add the positions.",
+    {"self.table * math.sqrt(width)": "self.table"},
+)
+exercise.mistake(
+    "block-wiring",
+    "The residual connection is missing: normalize x plus the sub-layer's output.",
+    {"standardize(x + update)": "standardize(update)"},
+)
+exercise.mistake(
+    "head-scramble",
+    "Heads and positions are mixed. Move the heads' axis by swapping axes, not by a reshape.",
+    {".swapaxes(1, 2).reshape(*x.shape)": ".reshape(*x.shape)"},
+)
