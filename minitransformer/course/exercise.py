@@ -15,6 +15,9 @@ Change: TypeAlias = Mapping[str, str] | str
 class Failure(AssertionError):
     """A check's complaint. Two answers with the same claim and `got` make the same mistake."""
 
+    line: int | None = None  # of the learner's file, where no traceback shows it
+    fatal = False  # this process cannot check anything else, as after a crash on a GPU
+
     def __init__(
         self,
         claim: str,
@@ -47,6 +50,7 @@ class Exercise:
     mistakes: list[Mistake] = field(default_factory=list)
     optional: Sequence[str] = ()  # parameters that a right answer can do without
     off_limits: Sequence[str] = ()  # files and folders whose code an answer may not run
+    missing: Callable[[], str | None] | None = None  # what to install, if the checks cannot run
 
     @property
     def names(self) -> list[str]:

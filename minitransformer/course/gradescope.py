@@ -12,7 +12,7 @@ from minitransformer.course.catalog import HERE, Entry
 from minitransformer.course.grading import Mark, marks_of
 from minitransformer.course.scheme import Scheme, rounded
 from minitransformer.course.submissions import find_submissions
-from minitransformer.course.verdict import PASSED
+from minitransformer.course.verdict import NOT_CHECKED, PASSED
 from minitransformer.course.workspace import write
 from minitransformer.messages import UserError, visible
 
@@ -32,6 +32,8 @@ python3 -m pip install --target "$root/uv" uv
 PYTHONPATH="$root/source" "$root/venv/bin/python" -P -c \\
   "import minitransformer.cli, minitransformer.course.gradescope, minitransformer.course.worker"
 """
+
+INSTALL_COMPILER = "command -v g++ || { apt-get update && apt-get install -y g++; }\n"
 
 RUN = """#!/usr/bin/env bash
 root="${{AUTOGRADER:-/autograder}}"
@@ -101,6 +103,9 @@ def write_results(folder: Path, target: Path, scheme: Scheme, minutes: float = M
     passed = sum(mark.verdict.state == PASSED for mark in marks.values())
     tally = f"{passed} of {len(scheme.points)} exercises passed"
     tally += " the public checks. There are hidden ones too." if scheme.hidden else "."
+    if unchecked := [entry.id for entry, mark in marks.items() if mark.state == NOT_CHECKED]:
+        tally += f"\nThe grader could not check {', '.join(unchecked)}, which is no fault of yours."
+        tally += " Tell your instructor, who can regrade."
     summary = "\n".join([tally, *submission.notes])
     save(summary)
     return summary
@@ -137,6 +142,8 @@ def build_autograder(target: Path, scheme: Scheme, minutes: float = MINUTES) -> 
         ),
         "requirements.txt": requirements(),
     }
+    if any(entry.load().missing for entry in scheme.points):
+        texts["setup.sh"] += INSTALL_COMPILER
     package = HERE.parent
     files = sorted(path for path in package.rglob("*") if path.is_file())
     target.parent.mkdir(parents=True, exist_ok=True)

@@ -11,7 +11,8 @@ from minitransformer.course.catalog import Entry
 from minitransformer.course.checker import OUT_OF_TIME, Checker
 from minitransformer.course.scheme import Scheme, hidden_titles, rounded
 from minitransformer.course.submissions import Submission
-from minitransformer.course.verdict import FAILED, NOT_STARTED, PASSED, Verdict
+from minitransformer.course.verdict import FAILED, NOT_CHECKED, NOT_STARTED, PASSED, Verdict
+from minitransformer.messages import UserError
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,12 @@ class Graded:
 
 def grade(submission: Submission, scheme: Scheme) -> Graded:
     found = {mark.entry: mark for mark in marks_of(submission, scheme)}
+    if unchecked := [mark for mark in found.values() if mark.state == NOT_CHECKED]:
+        raise UserError(
+            f"This machine cannot grade {', '.join(mark.entry.id for mark in unchecked)}. Install "
+            f"what is missing, or name the other exercises with --only.\n"
+            f"{unchecked[0].verdict.message}"
+        )
     return Graded(submission, [found[entry] for entry in scheme.points])
 
 

@@ -9,9 +9,9 @@ from minitransformer.course import answers
 from minitransformer.course.borrowing import Watch
 from minitransformer.course.diagnosis import SEARCH_SECONDS, explain, one_sentence, unexplained
 from minitransformer.course.diagnosis.crashes import explain_crash
-from minitransformer.course.exercise import Exercise
+from minitransformer.course.exercise import Exercise, Failure
 from minitransformer.course.trial import UNWRITTEN, FailedAnswer, as_failure, attempt, functions_of
-from minitransformer.course.verdict import FAILED, NOT_STARTED, PASSED
+from minitransformer.course.verdict import FAILED, NOT_CHECKED, NOT_STARTED, PASSED
 
 Fields = dict[str, Any]
 
@@ -29,6 +29,7 @@ def judge(
     the verdict without an explanation, to fall back on.
     """
     filename, source = str(path), path.read_bytes()
+    missing = exercise.missing and exercise.missing()
     errors: dict[int, BaseException] = {}
     lines: dict[int, int | None] = {}
     with Watch(exercise, filename) as watch:
@@ -36,13 +37,17 @@ def judge(
             functions = functions_of(exercise, answers.execute(source, filename))
         except BaseException as error:
             return not_loaded(error, source, filename)
+        if missing:
+            started = not answers.unwritten(source) >= set(exercise.names)
+            return {"state": NOT_CHECKED if started else NOT_STARTED, "message": missing}
         for name, function in functions.items():
             if inspect.isclass(function) and function.__module__.startswith("minitransformer."):
                 watch.borrowed = name
         for index, check in enumerate(exercise.checks):
             if raised := attempt(check, functions, seed):
                 errors[index] = raised
-                lines[index] = answers.last_line_in(raised, filename) or watch.line
+                line = raised.line if isinstance(raised, Failure) else None
+                lines[index] = line or answers.last_line_in(raised, filename) or watch.line
 
     if watch.borrowed:
         message = f"This runs the library's own {watch.borrowed}. The exercise is to write it."
@@ -55,6 +60,8 @@ def judge(
     if answer.failure.claim == UNWRITTEN and answers.unwritten(source) >= set(exercise.names):
         return {"state": NOT_STARTED}
     result |= {"state": FAILED, "line": lines[answer.first], "failed_checks": sorted(errors)}
+    if any(isinstance(error, Failure) and error.fatal for error in errors.values()):
+        result["last"] = True  # the checker then starts another worker
     checked(result | unexplained(answer))
     return result | explain(answer, search_seconds)
 

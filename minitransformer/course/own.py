@@ -15,7 +15,7 @@ from minitransformer import pieces
 from minitransformer.course import answers, workspace
 from minitransformer.course.catalog import entries
 from minitransformer.course.checker import Checker
-from minitransformer.course.verdict import FAILED, NOT_STARTED, PASSED, Verdict
+from minitransformer.course.verdict import FAILED, NOT_CHECKED, NOT_STARTED, PASSED, Verdict
 from minitransformer.course.workspace import check_format
 from minitransformer.messages import UserError, note
 from minitransformer.pieces import Function, Table
@@ -53,6 +53,8 @@ class Own:
         """Whether to run these pieces. If not, or if they are wrong, the reason is noted."""
         if verdict.state == NOT_STARTED:
             self.not_started += names
+        elif verdict.state == NOT_CHECKED:
+            raise UserError(f"Your {verdict.name} cannot run here.\n{verdict.message}")
         elif verdict.state == FAILED:
             used = failing and verdict.usable
             fate = "is used although it fails its check" if used else "is left out, and ours runs"
@@ -93,11 +95,18 @@ def load_file(path: Path, checker: Checker, own: Own) -> None:
         if not used and (near := difflib.get_close_matches(name, pieces.names(), 1, 0.85)):
             raise UserError(f"{path}: there is no piece {name!r}. Did you mean {near[0]!r}?")
     unchecked, checked = set(names) - {"build"}, []
-    for entry in entries() if unchecked else ():
-        if not (supplied := entry.load().pieces) or not set(entry.load().names) <= defined:
+    # An exercise may write an earlier one's piece again, as a CUDA kernel. A folder leaves that
+    # version out, and its own file, named here, is held to its own checks.
+    for entry in sorted(entries(), key=lambda e: e.name != path.stem) if unchecked else ():
+        exercise = entry.load()
+        offered = exercise.names if entry.name == path.stem else exercise.pieces
+        supplied = [name for name in offered if name in unchecked]
+        if not supplied or not set(exercise.names) <= defined:
             continue
         unchecked -= set(supplied)
         verdict = checker.check(entry, path, explain=path.stem == entry.name)
+        if exercise.missing and verdict.usable:
+            own.warnings.append(f"On a CPU your {entry.name} runs in an emulator, which is slow.")
         checked += supplied if verdict.state == PASSED else []
         if verdict.state == FAILED and verdict.usable and path.stem != entry.name:
             # Outside an exercise's file, to differ from the library is usually the idea.

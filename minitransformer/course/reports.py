@@ -7,7 +7,7 @@ from pathlib import Path
 
 from minitransformer.course import workspace
 from minitransformer.course.catalog import Entry, entries
-from minitransformer.course.verdict import FAILED, NOT_STARTED, PASSED, Verdict
+from minitransformer.course.verdict import FAILED, NOT_CHECKED, NOT_STARTED, PASSED, Verdict
 from minitransformer.messages import UserError
 
 COMMAND = re.compile(r"`?minitransformer course (hint|solution|reset|status)(?: (\d+\.\d+))?`?")
@@ -30,6 +30,7 @@ def started(verdicts: Sequence[Verdict]) -> Sequence[Verdict]:
 def tally(verdicts: Sequence[Verdict]) -> str:
     states = [verdict.state for verdict in verdicts]
     counts = ", ".join(f"{states.count(s)} {s}" for s in (PASSED, FAILED, NOT_STARTED))
+    counts += f", {states.count(NOT_CHECKED)} {NOT_CHECKED}" if NOT_CHECKED in states else ""
     waiting = next((verdict for verdict in verdicts if verdict.state != PASSED), None)
     return f"{counts}." + (f" Next: {waiting.id}, in {waiting.file}" if waiting else "")
 

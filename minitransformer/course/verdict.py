@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 NOT_STARTED, FAILED, PASSED = "not started", "failed", "passed"
+NOT_CHECKED = "not checked"  # this machine lacks something that the checks need
 
 
 @dataclass(frozen=True)

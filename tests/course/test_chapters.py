@@ -160,6 +160,7 @@ def test_it_runs_from_top_to_bottom(path, solved, copy):
 
     printed = "".join(o.get("text", "") for c in notebook.cells for o in c.get("outputs", []))
     for entry in exercises_of(path):
-        assert f"{entry.id} {entry.name}: {'passed' if solved else 'not started'}" in printed
+        done = "not checked" if (missing := entry.load().missing) and missing() else "passed"
+        assert f"{entry.id} {entry.name}: {done if solved else 'not started'}" in printed
     if solved:
         assert not WAITING.search(printed)

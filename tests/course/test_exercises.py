@@ -24,6 +24,17 @@ def checker():
         yield quick
 
 
+@pytest.fixture
+def hand_in(hand_in):
+    def verdict(exercise, source):
+        found = hand_in(exercise, source)
+        if found.state == "not checked":
+            pytest.skip(found.message.splitlines()[0])
+        return found
+
+    return verdict
+
+
 def planted(entry, state):
     return [a for a in chapter_answers(entry.chapter) if (a.id, a.state) == (entry.id, state)]
 

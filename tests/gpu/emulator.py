@@ -11,12 +11,13 @@ from pathlib import Path
 import ml_dtypes
 import numpy as np
 
+from minitransformer.course.cuda.compiler import text_of
 from minitransformer.kernels.cuda import launcher
 from tests.gpu.numpy_cublaslt import NumpyCublasLt
 from tests.gpu.trusting import Trusting
 
-HEADER = Path(__file__).with_name("emulator.h").read_text(encoding="utf-8")
-FAULTS = [
+HEADER = text_of("emulator.h")
+FAULTS = [  # in the order of its enum Fault
     None,
     "part of a warp missed a warp-wide instruction",
     "part of a block missed a barrier",

@@ -39,6 +39,7 @@ from minitransformer.course.trial import UNWRITTEN, FailedAnswer, attempt, obser
 SIDE_EFFECTS = {
     *("os", "shutil", "pathlib", "subprocess", "socket", "urllib", "io", "open", "exec", "eval"),
     *("save", "savez", "savetxt", "savefig", "tofile"),
+    "Kernel",  # each edit would run a compiler, or a GPU
 }
 RIVAL_SECONDS = 1.5  # after the first repair, for finding others
 

@@ -1,6 +1,11 @@
 // CUDA on the CPU, in place of hardware.cuh. Blocks run one at a time, and each thread is a fiber
 // that runs until it meets a barrier or a warp-wide instruction. A warp gets as far ahead of the
 // others as it can, and the order can be reversed, so a missing barrier shows as a wrong result.
+// sanitizer.cpp runs a learner's kernel on it, and tests/gpu runs the library's kernels.
+#ifdef __APPLE__
+#define _XOPEN_SOURCE 700  // for ucontext.h
+#define _DARWIN_C_SOURCE
+#endif
 #undef _FORTIFY_SOURCE  // it forbids a longjmp to another stack
 #include <setjmp.h>
 #include <stdint.h>
@@ -18,7 +23,7 @@ struct uint4 { unsigned x, y, z, w; };
 static struct { unsigned x, y; } threadIdx, blockIdx, blockDim, gridDim;
 
 namespace emulator {
-enum Fault { NONE, WARP_DIVERGED, BLOCK_DIVERGED, MISALIGNED, BAD_LAUNCH };  // as in emulator.py
+enum Fault { NONE, WARP_DIVERGED, BLOCK_DIVERGED, MISALIGNED, BAD_LAUNCH };
 enum State { READY, AT_WARP, AT_BLOCK, DONE };
 constexpr int MOST_THREADS = 1024, STACK_BYTES = 1 << 16;
 
