@@ -36,7 +36,8 @@ def test_a_crash_is_traced_into_the_page(with_page):
     page = solution_source(find("18.4").load()).replace("rows @ self", "rwos @ self")
     line = page.partition("rwos")[0].count("\n") + 1
     message = with_page(page).message
-    assert f"one_page.py, line {line}" in message
+    assert "In one_page.py, encode (line" in message
+    assert f"linear (line {line})" in message
     assert "rwos" in message
 
 

@@ -42,14 +42,16 @@ def run(function, *args):
     try:
         return function(*copy.deepcopy(args))
     except Exception as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        for frame in reversed(frames):
-            page = Path(frame.filename)
-            if page.name == "one_page.py" and (
-                reason := explain_crash(error, page.read_bytes(), frame.filename)
-            ):
-                raise Failure(f"In one_page.py, line {frame.lineno}: {reason}") from error
-        raise
+        stack = traceback.extract_tb(error.__traceback__)
+        frames = [frame for frame in stack if Path(frame.filename).name == "one_page.py"]
+        if not frames:
+            raise
+        page = frames[-1].filename
+        if not (reason := explain_crash(error, Path(page).read_bytes(), page)):
+            raise
+        # The line that raised is often inside the tensor class, and its callers say more.
+        calls = " > ".join(f"{frame.name} (line {frame.lineno})" for frame in frames[-4:])
+        raise Failure(f"In one_page.py, {calls}: {reason}") from error
 
 
 def library_model(rng, layers=2, heads=3):

@@ -42,7 +42,7 @@ def fitted(yours, weights, pairs, warmup, smoothing):
 
 
 @exercise.check
-def the_first_steps_are_the_librarys(fit, rng):
+def the_first_steps_match_the_library(fit, rng):
     for steps in (1, 4):  # the second run passes the end of the warm-up
         model, weights = library_model(rng, 1)
         pairs = [(sentences(rng, 4, 2), sentences(rng, 3, 5)) for _ in range(steps)]
