@@ -53,7 +53,7 @@ def sizes_that_train(new_weights):
 @exercise.check
 def the_seed_decides_and_no_two_matrices_are_equal(new_weights):
     first, again, other = (run(new_weights, *SIZES, seed) for seed in (0, 0, 1))
-    seen: dict[bytes, str] = {}
+    seen = {}
     for name in (name for name in first if first[name].ndim == 2):
         expect((first[name] == again[name]).all(), f"The same seed gave another {name}.")
         expect((first[name] != other[name]).any(), f"Another seed gave the same {name}.")

@@ -35,7 +35,7 @@ exercise = milestone(
 
 
 def written_by(model, source, limit):
-    ids: list[int] = []
+    ids = []
     while len(ids) < limit and END not in ids:
         ids.append(int(model.logits(Batch.of([source], [[*ids, END]])).data[-1].argmax()))
     return [token for token in ids if token != END]
