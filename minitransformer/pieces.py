@@ -29,10 +29,12 @@ MODEL |= {"linear", "feed_forward", "add_dropped", "add_and_norm", "pack_layout"
 MODEL |= {"scaled_dot_product_attention", "padding_mask", "causal_mask", "split_heads"}
 MODEL |= {"merge_heads", "attention", "multi_head_attention", "sinusoids", "embed", "encode"}
 MODEL |= {"output_logits", "output_loss", "encoder_layer", "decoder_layer", "decode", "build"}
+MODEL |= {"causal_stack"}
 SEARCH = {"start_decoding", "extend_cache", "reorder_cache", "greedy_search", "beam_search"}
 SEARCH |= {"best_continuations", "length_penalty", "can_still_win"}
+SEARCH |= {"tempered_softmax", "keep_top_k", "keep_top_p", "slide_context"}
 TRAINER = {"token_batches", "accumulate_gradients", "learning_rate", "clip_norm", "adam_update"}
-TRAINER |= {"average_weights"}
+TRAINER |= {"average_weights", "cut_windows", "bits_per_byte"}
 
 _table: ContextVar[Table] = ContextVar("table", default=MappingProxyType({}))
 _covered_by: dict[Function, frozenset[str]] = {}  # for each kernel's function

@@ -15,10 +15,12 @@ from minitransformer.language.model import LanguageModel
 from minitransformer.language.windows import batch_of
 from minitransformer.nn import Batch, Layout, Scope, Tokens
 from minitransformer.nn.layout import START
+from minitransformer.pieces import piece
 from minitransformer.probes import LONGEST_PROBE, agree, perturbed, random_sentences
 from minitransformer.search.cache import Newest, extend_cache
 
 
+@piece
 def slide_context(context: list[int], token: int, max_length: int) -> list[int]:
     """The context with one more token. START takes a position, so max_length - 1 tokens fit."""
     context = [*context, token]

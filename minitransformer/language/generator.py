@@ -22,7 +22,7 @@ from minitransformer.language.recipe import LANGUAGE_MODEL
 from minitransformer.language.vocabulary import TextTokenizer
 from minitransformer.language.windows import batch_of
 from minitransformer.messages import UserError, note
-from minitransformer.pieces import Table
+from minitransformer.pieces import Table, piece
 from minitransformer.runs.settings import Settings
 from minitransformer.search.sampling import Sampling, next_token_probabilities
 
@@ -30,6 +30,7 @@ DEFAULT_TOKENS, MOST_TOKENS = 200, 1_000_000
 TOKENS_A_PASS = 1024
 
 
+@piece
 def bits_per_byte(nats: float, text: str) -> float:
     """A text's summed loss, in a unit that does not depend on the vocabulary."""
     return nats / math.log(2) / len(text.encode("utf-8"))

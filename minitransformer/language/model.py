@@ -12,9 +12,21 @@ from minitransformer.nn import (
     Module,
     Noise,
     Scope,
+    Tokens,
 )
 from minitransformer.nn.fusing import built_in
+from minitransformer.pieces import piece
 from minitransformer.randomness import Key, Purpose, generator
+
+
+@piece
+def causal_stack(model: "LanguageModel", prefix: Tokens, noise: Noise) -> Tensor:
+    """A language model's layers: each position attends to itself and earlier ones. -> (N, D)"""
+    scope = Scope(prefix.layout, prefix.layout, causal=True)
+    x = model.embedding(prefix.ids, prefix.layout.positions, noise)
+    for layer in model.layers:
+        x = layer(x, scope, noise)
+    return model.norm(x) if model.norm else x
 
 
 @built_in
@@ -33,11 +45,7 @@ class LanguageModel(Module):
 
     def __call__(self, batch: Batch, noise: Noise) -> Tensor:
         """One vector for each position, from which to predict the next token. -> (N, D)"""
-        ids, layout = batch.prefix.ids, batch.prefix.layout
-        x = self.embedding(ids, layout.positions, noise)
-        for layer in self.layers:
-            x = layer(x, Scope(layout, layout, causal=True), noise)
-        return self.norm(x) if self.norm else x
+        return causal_stack(self, batch.prefix, noise)
 
     def logits(self, batch: Batch) -> Tensor:
         """The score of every token at every position, without dropout. -> (N, V)"""

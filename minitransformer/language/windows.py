@@ -11,6 +11,7 @@ import numpy as np
 from minitransformer.data.batches import Pairs
 from minitransformer.data.tokenizer import END
 from minitransformer.nn import Batch
+from minitransformer.pieces import piece
 from minitransformer.randomness import Key, Purpose, generator
 
 
@@ -23,6 +24,7 @@ def batch_of(windows: list[list[int]], xp: ModuleType = np) -> Batch:
     return Batch.of(pairs_of(windows).sources, windows, xp)
 
 
+@piece
 def cut_windows(tokens: np.ndarray, length: int, offset: int) -> np.ndarray:
     """Whole windows side by side, the first at `offset`. tokens: (N,) -> (B, length)"""
     count = (len(tokens) - offset) // length

@@ -10,6 +10,7 @@ from minitransformer.backend import to_host
 from minitransformer.data.tokenizer import END
 from minitransformer.messages import UserError
 from minitransformer.nn.layout import START
+from minitransformer.pieces import piece
 from minitransformer.randomness import Key, Purpose, generator
 from minitransformer.search.cache import Decoder
 from minitransformer.search.greedy import banned_tokens
@@ -39,19 +40,41 @@ class Sampling:
         return generator(Key(self.seed, Purpose.SAMPLING, line, sentence, draw))
 
 
-def next_token_probabilities(logits: np.ndarray, sampling: Sampling) -> np.ndarray:
-    """Apply the temperature, then top-k, then top-p. logits: (V,) -> (V,), which sum to 1"""
-    if sampling.temperature == 0:
-        return (np.arange(len(logits)) == logits.argmax()).astype(float)
-    weights = np.exp((logits.astype(float) - logits.max()) / sampling.temperature)
-    if sampling.top_k or sampling.top_p:
-        ranked = np.argsort(-logits)
-        weights[ranked[sampling.top_k or len(ranked) :]] = 0
-        if sampling.top_p:
-            shares = weights[ranked] / weights.sum()
-            # The token that crosses top_p stays, so there is always one to draw.
-            weights[ranked[np.cumsum(shares) - shares >= sampling.top_p]] = 0
+@piece
+def tempered_softmax(logits: np.ndarray, temperature: float) -> np.ndarray:
+    """softmax(logits / temperature). At 0, the first largest logit gets it all. (V,) -> (V,)"""
+    if temperature == 0:
+        return (np.arange(len(logits)) == logits.argmax()).astype(logits.dtype)
+    weights = np.exp((logits - logits.max()) / temperature)
     return weights / weights.sum()
+
+
+@piece
+def keep_top_k(logits: np.ndarray, k: int) -> np.ndarray:
+    """The k largest logits, with -inf in place of the rest. (V,) -> (V,)"""
+    kept = logits.copy()
+    kept[np.argsort(-logits)[k:]] = -np.inf
+    return kept
+
+
+@piece
+def keep_top_p(probabilities: np.ndarray, p: float) -> np.ndarray:
+    """The fewest likeliest tokens that add up to p or more, scaled to sum to 1. (V,) -> (V,)"""
+    ranked = np.argsort(-probabilities)
+    # The token that crosses p stays, so there is always one to draw.
+    before = np.cumsum(probabilities[ranked]) - probabilities[ranked]
+    kept = probabilities.copy()
+    kept[ranked[before >= p]] = 0
+    return kept / kept.sum()
+
+
+def next_token_probabilities(logits: np.ndarray, sampling: Sampling) -> np.ndarray:
+    """Apply top-k and the temperature, then top-p. logits: (V,) -> (V,), which sum to 1"""
+    logits = logits.astype(float)
+    if sampling.top_k:
+        logits = keep_top_k(logits, sampling.top_k)
+    probabilities = tempered_softmax(logits, sampling.temperature)
+    return keep_top_p(probabilities, sampling.top_p) if sampling.top_p else probabilities
 
 
 def sample_outputs(

@@ -69,6 +69,7 @@ CHANGES = {
     "pack_layout": lambda lengths: (*(a := REF["pack_layout"](lengths))[:2], a[2] // 2, *a[3:]),
 }
 NOT_IN_THE_TRANSFORMER = {"subtract", "power", "reduce_sum", "exp", "log", "tanh", "sigmoid"}
+NOT_IN_THE_TRANSFORMER |= {"causal_stack"}
 
 
 @pytest.mark.parametrize("name", sorted(pieces.MODEL - NOT_IN_THE_TRANSFORMER - {"build"}))

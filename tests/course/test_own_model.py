@@ -25,6 +25,9 @@ from tests.toys import COMMAND, SIZES, quick_run, sentences
 SUPPLIED = {name: entry for entry in entries() for name in entry.load().pieces}
 # The early chapters' models need these, and the Transformer does not.
 UNUSED = {"subtract", "power", "reduce_sum", "exp", "log", "tanh", "sigmoid"}
+# Nor does a translator's run need these. tests/language holds that a language model's runs them.
+UNUSED |= {"causal_stack", "cut_windows", "bits_per_byte", "slide_context"}
+UNUSED |= {"tempered_softmax", "keep_top_k", "keep_top_p"}
 SEARCH = {"greedy_search", "beam_search", "length_penalty", "best_continuations", "can_still_win"}
 SEARCH |= {"extend_cache", "reorder_cache"}
 LOOP = {"token_batches", "learning_rate", "average_weights"}

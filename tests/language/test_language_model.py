@@ -163,11 +163,15 @@ def test_own_pieces_run_in_training_and_in_the_cache(verses, tmp_path):
     def counted(name):
         return lambda *a, **k: calls.update([name]) or pieces.REFERENCES[name](*a, **k)
 
-    own = {name: counted(name) for name in ("softmax", "encoder_layer", "extend_cache")}
+    anywhere = ["softmax", "encoder_layer", "extend_cache", "causal_stack"]
+    anywhere += ["tempered_softmax", "slide_context"]
+    trainer, filters = ["cut_windows", "bits_per_byte"], ["keep_top_k", "keep_top_p"]
+    own = {name: counted(name) for name in anywhere + trainer + filters}
     run(verses, tmp_path, 2, own=own)
+    assert calls.keys() == {*anywhere, *trainer}
     calls.clear()
-    mt.generate("one", tmp_path, tokens=3, own=own, device="cpu")
-    assert calls.keys() == own.keys() and calls["extend_cache"] == 6
+    mt.generate("one", tmp_path, tokens=3, sampling=Sampling(1, 9, 0.9), own=own, device="cpu")
+    assert calls.keys() == {*anywhere, *filters} and calls["extend_cache"] == 6
 
 
 def test_an_own_model_is_kept_trusted_and_not_cached_if_that_changes_it(verses, tmp_path, capsys):
