@@ -11,7 +11,7 @@ from minitransformer.course.catalog import entries
 from minitransformer.pieces import REFERENCES
 from tests.course.planted import chapter_answers
 
-CHAPTERS = range(18)
+CHAPTERS = range(22)
 WRONG = [a for chapter in CHAPTERS for a in chapter_answers(chapter) if a.state == "failed"]
 
 MISTAKES = """
