@@ -1,0 +1,179 @@
+"""What gpt2.py, llama.py and t5.py share: reading a published model, and generating from it.
+
+It needs the `models` extra, and no PyTorch. See docs/published-models.md.
+"""
+
+import argparse
+import json
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from minitransformer import Sampling, UserError, ops
+from minitransformer.autograd import Tensor, no_grad, op
+from minitransformer.messages import print_result
+from minitransformer.nn import Module, parameter
+
+try:
+    import ml_dtypes  # noqa: F401  (importing it gives NumPy bfloat16)
+    from huggingface_hub import hf_hub_download
+    from safetensors.numpy import load_file
+    from tokenizers import Tokenizer
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError(f"{error}: install minitransformer's extra `models`.") from None
+
+
+class Checkpoint:
+    """A model's files, in a folder or on the Hugging Face Hub.
+
+    `supported` has the values that config.json may give each setting. Leaving one out is fine.
+    """
+
+    def __init__(self, name: str | Path, **supported: list) -> None:
+        self.name = str(name)
+        self.config = self.read("config.json", lambda path: json.loads(Path(path).read_bytes()))
+        for setting, values in supported.items():
+            self.require(setting, self.config.get(setting, values[0]), values)
+
+    def require(self, setting: str, value: Any, supported: list) -> None:
+        if value not in supported:
+            choices = " or ".join(map(repr, supported))
+            raise UserError(f"{self.name} has {setting} = {value!r}. This example runs {choices}.")
+
+    def read(self, file: str, reader: Callable[[str], Any]) -> Any:
+        path = Path(self.name, file)
+        if not path.parent.is_dir():
+            try:
+                path = hf_hub_download(self.name, file)
+            except Exception as error:  # the client's errors have no common base
+                problem = f"{self.name} is not a folder, and its {file} could not be downloaded."
+                raise UserError(f"{problem} Check the name and the connection.\n{error}") from error
+        try:
+            return reader(str(path))
+        except Exception as error:  # tokenizers raises Exception itself
+            raise UserError(f"Cannot read {path}: {error}") from error
+
+
+class Weights(dict):
+    """Arrays by their published names. Calling it takes one out, as a float32 parameter."""
+
+    def __call__(self, name: str) -> Tensor:
+        if name not in self:
+            raise UserError(f"model.safetensors has no {name}, which its config.json calls for.")
+        return parameter(self.pop(name))
+
+
+class Projection(Module):
+    """x W^T, a linear layer without a bias. W is (d_out, d_in), as PyTorch stores it."""
+
+    def __init__(self, weight: Tensor) -> None:
+        self.weight = weight
+
+    def __call__(self, x: Tensor) -> Tensor:
+        return x @ self.weight.T  # a view: a copy would cost more than the product
+
+
+@op
+def rms_norm(x: np.ndarray, gain: np.ndarray, *, eps: float) -> tuple[np.ndarray, Callable]:
+    """Layer norm with no mean and no bias (Zhang and Sennrich, 2019). x: (B, T, D), gain: (D,)"""
+    inv_rms = 1 / np.sqrt(np.vecdot(x, x)[..., None] / x.shape[-1] + eps)
+    x_hat = x * inv_rms
+
+    def backward(dy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        dx_hat = dy * gain
+        via_rms = x_hat * (dx_hat * x_hat).mean(axis=-1, keepdims=True)
+        return (dx_hat - via_rms) * inv_rms, (dy * x_hat).sum(axis=(0, 1))
+
+    return x_hat * gain, backward
+
+
+class RMSNorm(Module):
+    def __init__(self, gain: Tensor, eps: float) -> None:
+        self.gain, self.eps = gain, eps
+
+    def __call__(self, x: Tensor) -> Tensor:
+        return rms_norm(x, self.gain, eps=self.eps)
+
+
+class Cache(dict):
+    """Each attention layer's keys and values, for the `length` positions so far."""
+
+    length = 0
+
+    def advance(self, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """The positions of `count` new tokens (T,), and their causal mask (T, S)."""
+        self.length += count
+        positions = np.arange(self.length - count, self.length)
+        return positions, np.arange(self.length) <= positions[:, None]
+
+    def extend(self, layer: Module, k: Tensor, v: Tensor) -> tuple[Tensor, Tensor]:
+        """Add the new keys and values (B, H, T, d), and return all of them (B, H, S, d)."""
+        if layer in self:
+            old_k, old_v = self[layer]
+            k, v = ops.concatenate([old_k, k], axis=2), ops.concatenate([old_v, v], axis=2)
+        self[layer] = k, v
+        return k, v
+
+
+class Pretrained(Module):
+    """A published model. A subclass builds its layers, and defines __call__ and logits."""
+
+    max_length: float = np.inf
+
+    def open(self, checkpoint: Checkpoint, prefix: str = "") -> Weights:
+        """Read the tokenizer, and return the weights, without `prefix` in their names."""
+        self.tokenizer = checkpoint.read("tokenizer.json", Tokenizer.from_file)
+        self.tokenizer.no_truncation()
+        self.tokenizer.no_padding()
+        self.end_tokens = np.ravel(checkpoint.config.get("eos_token_id")).tolist()
+        arrays = checkpoint.read("model.safetensors", load_file)
+        return Weights({name.removeprefix(prefix): array for name, array in arrays.items()})
+
+    def start(self, prompt: list[int]) -> tuple[list[int], Callable[..., Tensor]]:
+        """The ids that the output begins with, and the function (ids, cache) that extends it."""
+        return prompt, self
+
+    def generate_ids(self, prompt: list[int], tokens: int, sampling: Sampling) -> list[int]:
+        """What `start` gives, then up to `tokens` new ids. It stops after an end token."""
+        if not prompt or tokens < 1:
+            raise UserError("Give a prompt that is not empty, and ask for 1 token or more.")
+        if len(prompt) + tokens > self.max_length:
+            asked = f"The prompt's {len(prompt)} tokens and {tokens} new ones"
+            raise UserError(f"{asked} are more than this model's {self.max_length} positions.")
+        cache, rng = Cache(), np.random.default_rng(sampling.seed)
+        with no_grad():
+            output, decode = self.start(list(prompt))
+            for _ in range(tokens):
+                x = decode(np.array([output[cache.length :]]), cache)  # only what is new
+                logits = self.logits(x[:, -1]).data[0]
+                if sampling.temperature > 0:
+                    # With Gumbel noise added, the largest score is a draw from the softmax.
+                    logits = logits + sampling.temperature * rng.gumbel(size=len(logits))
+                output.append(int(logits.argmax()))
+                if output[-1] in self.end_tokens:
+                    break
+        return output
+
+    def generate(self, prompt: str, tokens: int = 40, temperature: float = 0, seed: int = 0) -> str:
+        """The prompt and its continuation, or T5's answer. A temperature of 0 is greedy."""
+        ids = self.tokenizer.encode(prompt).ids
+        output = self.generate_ids(ids, tokens, Sampling(temperature, seed=seed))
+        return self.tokenizer.decode(output)
+
+
+def main(model: type[Pretrained], description: str) -> None:
+    parser = argparse.ArgumentParser(description=description.splitlines()[0])
+    parser.add_argument("name", metavar="NAME_OR_FOLDER", help="on the Hugging Face Hub, or here")
+    parser.add_argument("--prompt", required=True, metavar="TEXT")
+    parser.add_argument("--tokens", type=int, default=40, help="the most to add (default: 40)")
+    parser.add_argument("--temperature", type=float, default=0, help="0, the default, is greedy")
+    parser.add_argument("--seed", type=int, default=0)
+    options = vars(parser.parse_args())
+    sys.stdout.reconfigure(encoding="utf-8")
+    try:
+        print_result(model(options.pop("name")).generate(**options))
+    except UserError as error:
+        sys.exit(f"Error: {error}")
