@@ -47,9 +47,6 @@ from minitransformer.training.step import Stepper
 ACTIVATION_SHARE = 0.5  # of the memory that the weights leave; the rest is slack for the pool
 # These are handed no activation during a step.
 OUTSIDE_THE_MODEL = pieces.SEARCH | pieces.TRAINER | {"build"}
-OUTSIDE_THE_MODEL += tuple(
-    f"minitransformer.language.{part}" for part in ("windows", "decoding", "generator")
-)
 # In a graph the step number and the rate are float32, where a launch has Python's doubles.
 UPDATE_TOLERANCE = Tolerance(1e-2, 1e-3)
 
