@@ -26,6 +26,11 @@ except ModuleNotFoundError as error:
     raise ModuleNotFoundError(f"{error}: install minitransformer's extra `models`.") from None
 
 
+class Config(dict):
+    def __missing__(self, setting: str) -> Any:
+        raise UserError(f"config.json does not give {setting}, which this example needs.")
+
+
 class Checkpoint:
     """A model's files, in a folder or on the Hugging Face Hub.
 
@@ -34,7 +39,7 @@ class Checkpoint:
 
     def __init__(self, name: str | Path, **supported: list) -> None:
         self.name = str(name)
-        self.config = self.read("config.json", lambda path: json.loads(Path(path).read_bytes()))
+        self.config = self.read("config.json", lambda p: Config(json.loads(Path(p).read_bytes())))
         for setting, values in supported.items():
             self.require(setting, self.config.get(setting, values[0]), values)
 
@@ -129,7 +134,11 @@ class Pretrained(Module):
         self.tokenizer.no_truncation()
         self.tokenizer.no_padding()
         self.end_tokens = np.ravel(checkpoint.config.get("eos_token_id")).tolist()
-        arrays = checkpoint.read("model.safetensors", load_file)
+        try:
+            arrays = checkpoint.read("model.safetensors", load_file)
+        except UserError as error:
+            limit = "Weights in several files, or in another format, are not supported."
+            raise UserError(f"{error}\n{limit}") from error
         return Weights({name.removeprefix(prefix): array for name, array in arrays.items()})
 
     def start(self, prompt: list[int]) -> tuple[list[int], Callable[..., Tensor]]:

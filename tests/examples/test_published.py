@@ -237,8 +237,12 @@ def test_sampling_limits_and_the_command(tmp_path, torch, transformers):
     assert len(done.stdout.split()) == 7
     assert "huggingface_hub" in done.stderr and not re.search(r"\| +torch$", done.stderr, re.M)
 
+    (tmp_path / "config.json").write_text("{}", encoding="utf-8")
+    with pytest.raises(UserError, match="does not give n_layer"):
+        example("GPT2")(tmp_path)
+
     (tmp_path / "model.safetensors").write_bytes(b"cut short")
-    with pytest.raises(UserError, match=r"Cannot read .*model\.safetensors"):
+    with pytest.raises(UserError, match=r"Cannot read .*model\.safetensors.*\n.*several files"):
         example("GPT2")(tmp_path)
 
 
