@@ -61,7 +61,7 @@ def lab(
 
 @app.command()
 def init(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
-    """Make a course folder: chapters, exercises and docs. Existing files are kept."""
+    """Make a course folder: chapters, exercises, docs and examples. Existing files are kept."""
     from minitransformer.course import workspace
 
     added = workspace.init(folder.expanduser())

@@ -16,7 +16,8 @@ FORMAT = 2
 MARKER = "course.json"
 RECORD = f"exercises/{MARKER}"
 CHECKOUT = HERE.parent.parent
-NOT_FOR_STUDENTS = re.compile(r"docs/(marking-notes\.md|.*\.py)")
+# examples/transformer.py is chapter 18's solution.
+NOT_FOR_STUDENTS = re.compile(r"docs/(marking-notes\.md|.*\.py)|examples/transformer\.py")
 
 README = """# The minitransformer course
 
@@ -27,17 +28,18 @@ Start it from this folder with `minitransformer course lab`.
 | `chapters/` | The notebooks. Read and run them in order. |
 | `exercises/` | Your answers. Each chapter links to its own. |
 | `docs/` | The manual. [Exercises](docs/exercises.md) explains checks, hints and updates. |
+| `examples/` | Programs to read and run, such as [GPT-2 and Llama](docs/published-models.md). |
 """
 
 
 def source_folder(name: str) -> Path:
-    """The wheel carries chapters/ and docs/ inside the package; a checkout has them beside it."""
+    """The wheel carries these folders inside the package; a checkout has them beside it."""
     return HERE / name if (HERE / name).is_dir() else CHECKOUT / name
 
 
 def material(chapters: Collection[int] | None = None) -> Files:
     """The files of a new course folder with these chapters, or with all."""
-    sources = {"chapters": source_folder("chapters"), "docs": source_folder("docs")}
+    sources = {name: source_folder(name) for name in ("chapters", "docs", "examples")}
     files = {}
     for name, folder in (sources | {"exercises": STUBS}).items():
         for path in sorted(folder.rglob("*")):
