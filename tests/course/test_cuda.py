@@ -72,7 +72,7 @@ def test_a_hang_or_a_crash_costs_one_check(compiler, hand_in, fault, name):
     source = answer("19.6", {"  if (i <": f"  if (size == 2048) {fault}\n  if (i <"})
     verdict = hand_in("19.6", source)
     assert (verdict.mistake, verdict.checks_passed, verdict.checks) == (name, 1, 2)
-    assert 0 <= line_of(fault, source) - verdict.line <= 1
+    assert 0 <= line_of(fault, source) - verdict.line <= 2  # an empty loop: the last branch
 
 
 def test_a_race_is_named_even_where_the_values_come_out_right(compiler):
