@@ -37,7 +37,8 @@ def where_to_look(program: Program, repairs: list[Edit], doubt_later_lines: bool
             shown = f"the same change in {len(first.changes)} places, on {on}, {PASSES}"
         look_at = within_a_statement(program, repairs)
     if doubt_later_lines and (results := read_later(program, statement_of(program, first.node))):
-        later = f"what is done with {listed(results, 'and')} afterwards"
+        shown += ", though it may only offset a fault in a later step"
+        later = f"what is done with {listed(results, 'and')} afterwards, through to the result"
         look_at = (
             f"{look_at}, and at {later}" if len(statements) > 1 else f"{later}, and at that line"
         )

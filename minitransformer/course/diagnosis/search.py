@@ -19,7 +19,6 @@ import numpy as np
 from minitransformer.autograd import Tensor
 from minitransformer.course import answers
 from minitransformer.course.comparison import plain
-from minitransformer.course.diagnosis.edits import quoted
 from minitransformer.course.diagnosis.grafts import Grafts
 from minitransformer.course.diagnosis.known import (
     alike,
@@ -140,7 +139,7 @@ class Search:
                 if cause := self.place(self.reduced(repair), rivals, adds=kind == "add"):
                     return cause
                 break
-        return unused_parameter(answer) or self.vague or self.last_right_value()
+        return unused_parameter(answer) or self.vague
 
     def in_time(self, edits: Iterable[Edit], share: float) -> Iterator[Edit]:
         """The edits, until this share of the time that is left has gone."""
@@ -233,20 +232,6 @@ class Search:
         value = self.yours.values.get(node)
         array = plain(value) if isinstance(value, np.ndarray | Tensor) else None
         return distinctive(array) and any(alike(array, plain(each)) for each in self.ours.history)
-
-    def last_right_value(self) -> Cause | None:
-        right = [
-            line
-            for node in self.yours.values
-            if isinstance(line := self.yours.parents[node], ast.Assign)
-            and isinstance(node, ast.Call | ast.BinOp)
-            and self.solution_has(node)
-        ]
-        if not right or not self.answer.failure.comparison:
-            return None
-        last = max(right, key=lambda line: line.lineno)
-        variable = f"{quoted(last.targets[0])} on line {last.lineno}"
-        return Cause(f"in the failing case {variable} holds a value that the solution computes too")
 
     def step(self, edit: Edit) -> str:
         """Which of the solution's steps an edit is in, by the name of its result."""

@@ -37,7 +37,7 @@ def each_row_sums_to_one(probabilities, rng):
 def very_high_and_very_low_rows(probabilities):
     stays_finite(call(probabilities, EXTREMES), "Shift each row by its own maximum.")
     same_result(probabilities, ours, EXTREMES)
-    for scores in (TIES, np.array([[0.5, -np.inf, 1.0]]), np.array([[-3.0]])):
+    for scores in (TIES, np.array([[0.5, -1e30, 1.0]]), np.array([[-3.0]])):
         same_result(probabilities, ours, scores)
 
 

@@ -83,7 +83,7 @@ exercise.mistake(
 )
 exercise.mistake(
     "position-encoding",
-    "START should be its position's row and nothing else. table[-1] is another token's row.",
+    "START should be its position's row and nothing else. Zero its token's row, and only that.",
     {" * (ids != START)[:, None]": ""},
     {"[ids] * (ids != START)[:, None]": "[ids.clip(0)]"},
     {DROPOUT: f"{DROPOUT} * (ids != START)[:, None]"},
