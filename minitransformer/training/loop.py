@@ -2,6 +2,7 @@
 
 import time
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -34,6 +35,10 @@ class Loop:
     @property
     def finished(self) -> bool:
         return self.progress.is_finished(self.config)
+
+    @property
+    def translator(self) -> Any:
+        return self.task.translator  # type: ignore[attr-defined]
 
     def run(self) -> None:
         """Train until the run is finished or asked to stop. Either way it is saved."""
