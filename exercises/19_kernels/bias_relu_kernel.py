@@ -5,8 +5,8 @@ and the Python function that makes its output and launches it:
 
     BIAS_RELU(blocks, threads, x, bias, y, size, width)
 
-fmaxf(a, b) is the larger of two floats. Make arrays with xp = array_module(x), so that they are
-where x is. This needs a GPU or a C++ compiler.
+256 threads a block is usual. fmaxf(a, b) is the larger of two floats. Make arrays with
+xp = array_module(x), so that they are where x is. This needs a GPU or a C++ compiler.
 
 Check it with course.check("19.6") in the chapter.
 """

@@ -2,7 +2,8 @@
 
 The op of 3.3, with its whole forward in one launch and one block for each row. Write the backward
 on arrays, as you did there. You have expf, fmaxf and INFINITY. A function that a kernel calls
-begins with __device__, and goes above it. This needs a GPU or a C++ compiler.
+begins with __device__, goes above it, and may have __shared__ arrays and barriers of its own.
+This needs a GPU or a C++ compiler.
 
 x may be a view, such as a transpose: give the kernel xp.ascontiguousarray(x), and make the output
 with xp.empty(x.shape, x.dtype), since empty_like would be transposed too.
