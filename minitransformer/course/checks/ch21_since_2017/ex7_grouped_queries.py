@@ -36,7 +36,7 @@ def inputs(rng, heads, groups, queries=4):
 
 
 @exercise.check
-def a_group_for_each_head_is_the_papers_attention(grouped_attention, rng):
+def a_group_for_each_head_is_ordinary_attention(grouped_attention, rng):
     same_result(grouped_attention, ours, *inputs(rng, 3, 3))
 
 
