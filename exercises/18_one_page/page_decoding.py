@@ -1,7 +1,7 @@
 """Exercise 18.8: greedy decoding. About 15 minutes.
 
-Write the likeliest token, append it to the prefix, and repeat. A sentence is finished when the
-model writes the end token, 1, or when it has `limit` tokens. No cache is needed.
+The prefix starts as the id -1. Append the likeliest token, and repeat. A sentence is finished when
+the model writes the end token, 1, or has written `limit` tokens. No cache is needed.
 
 Write the code in one_page.py. Here, add `import one_page`, and call it in a line or two.
 

@@ -4,9 +4,12 @@ The paper's encoder, without dropout. Read the sizes and the number of layers fr
 Compute on your tensors, since exercise 18.6 needs the gradients. To match the library:
 
 - the id -1 is padding, and comes after a sentence's tokens;
-- embeddings are multiplied by sqrt(D); sines are in the even columns, and cosines in the odd;
+- embeddings are multiplied by sqrt(D), and then the positions are added;
+- columns 2i and 2i + 1 get the sine and the cosine of pos / 10000 ** (2i / D); pos starts at 0;
 - a linear layer is x @ weight + bias, and head h has the h-th block of D / heads columns;
-- the norm comes after the residual sum, and divides by sqrt(variance + 1e-5).
+- a head divides its scores by the square root of its own width, D / heads;
+- the norm comes after the residual sum, and divides by sqrt(variance + 1e-5), with np.var's
+  variance: a mean over D, not over D - 1.
 
 Write the code in one_page.py. Here, add `import one_page`, and call it in a line or two.
 

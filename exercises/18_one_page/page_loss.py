@@ -1,7 +1,8 @@
 """Exercise 18.6: the loss and every gradient (section 5.4). About 30 minutes.
 
-Each target ends with the id 1, and is padded with -1. Make the decoder's prefix from it. The
-wanted distribution gives smoothing / V to every token, and 1 - smoothing more to the right one.
+Each target ends with the id 1, and is padded with -1. Make the decoder's prefix from it, with
+the start of exercise 18.5. The wanted distribution gives smoothing / V to every token, and
+1 - smoothing more to the right one.
 
 This is the first test of the rules that you added in 18.4. Gradients are compared from the output
 backward, so a wrong rule lies between the weight that is named and the loss.

@@ -20,7 +20,8 @@ exercise = milestone(
         "own gradient to the operand's. Undo broadcasting in one place, in backward.",
         "backward: list the graph with every tensor after its inputs, visiting each once. Give the "
         "result the gradient 1. Go through the list in reverse, and add what each rule returns, "
-        "summed back to the operand's shape, to the operand's gradient.",
+        "summed back to the operand's shape, to the operand's gradient. Add into a new array, "
+        "not with +=: the two operands of a sum may have been given the same one.",
     ],
 )
 

@@ -28,7 +28,8 @@ exercise = milestone(
         "log_softmax(logits) times a constant array, so only log_softmax needs a new rule.",
         "The constant is -(one_hot * (1 - smoothing) + smoothing / V), set to zero at padding and "
         "divided by the number of real tokens. The table is used three times, so its gradient is "
-        "a sum, and so is that of a row which is looked up twice.",
+        "a sum, and so is that of a row which is looked up twice. For that, grad[ids] += dy "
+        "counts a repeated id only once, and np.add.at(grad, ids, dy) counts each.",
     ],
 )
 

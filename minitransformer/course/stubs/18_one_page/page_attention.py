@@ -1,8 +1,8 @@
 """Exercise 18.2: attention on your own tensors (equation 1). About 25 minutes.
 
 Give your tensors a softmax and a way to swap two axes, and write attention with them. Your
-autograd then finds its gradients. Scores in the thousands must not overflow. Every query has at
-least one allowed key.
+autograd then finds its gradients. Scores in the thousands must neither overflow nor get past the
+mask. Every query has at least one allowed key.
 
 Write the code in one_page.py. Here, add `import one_page`, and call it in a line or two.
 

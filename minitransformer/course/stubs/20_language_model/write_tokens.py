@@ -4,7 +4,8 @@ You are given the model as one function, next_logits(context), from a list of id
 of the token after them. Call it once for each new token.
 
 next_token_probabilities(logits, sampling) applies top-k, the temperature and top-p. Draw from its
-result with rng.choice(V, p=...). slide_context is the library's version of exercise 20.7.
+result with rng.choice(V, p=...). slide_context(context, token, max_length) is the library's
+version of exercise 20.7.
 
 Check it with course.check("20.8") in the chapter.
 """
