@@ -16,6 +16,7 @@ from typing import IO, Any
 
 from minitransformer.course.answers import is_stub
 from minitransformer.course.catalog import HERE, Entry, entries
+from minitransformer.course.material import source_folder
 from minitransformer.messages import UserError, note
 
 Parts = tuple[str, ...]
@@ -59,11 +60,12 @@ def printable(name: str) -> str:
 
 
 def is_clutter(parts: Parts) -> bool:
-    """Hidden files, environments, an update's backups, and the library in a whole checkout."""
+    """Hidden files, environments, an update's backups, and the course's examples and library."""
     return any(
         part.startswith(".")
         or part in CLUTTER
         or (above == "updates" and part.isdigit())
+        or (above == "examples" and (source_folder("examples") / part).is_file())
         or (above == "minitransformer" and part in LIBRARY)
         for above, part in zip(("", *parts), parts, strict=False)
     )
