@@ -1,5 +1,6 @@
 """What every test gets: its own cache, no network, and the same random draws each time."""
 
+import os
 import socket
 import tempfile
 from contextlib import ExitStack
@@ -32,6 +33,11 @@ def pytest_configure(config):
     patch.setenv("MINITRANSFORMER_CACHE", cache)
     patch.setenv("MINITRANSFORMER_MIRROR", f"http://127.0.0.1:{deaf.getsockname()[1]}")
     patch.setenv("no_proxy", "127.0.0.1")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("long") and not os.environ.get("MINITRANSFORMER_LONG_TESTS"):
+        pytest.skip("a long test: set MINITRANSFORMER_LONG_TESTS=1")
 
 
 @pytest.fixture

@@ -61,6 +61,8 @@ OUTSIDE_THE_PHRASEBOOK = "Attention is all you need."
 def offered_by_pages():
     pages = [ROOT / "README.md", ROOT / "minitransformer" / "shipped" / "README.md"]
     for page in [*pages, *(ROOT / "docs").rglob("*.md")]:
+        if page.name == "published-models.md":  # test_published.py runs that page's own code
+            continue
         for line in page.read_text(encoding="utf-8").splitlines():
             if re.search(r"translate|n_best|attention_maps|tokenizer\(|\.encode\(", line):
                 yield from re.findall(f'"({SENTENCE})"', line)
@@ -101,6 +103,7 @@ def test_only_the_sentence_that_is_meant_to_has_unknown_words():
     assert unknown_words(OUTSIDE_THE_PHRASEBOOK, "phrasebook") == ["Attention", "all"]
 
 
+@pytest.mark.long
 def test_the_first_model_translates_what_is_offered_and_what_a_newcomer_types(tmp_path):
     """One test, so that the README's command runs once however the tests are shared out."""
 

@@ -85,6 +85,7 @@ def test_its_german_agrees_and_is_reordered():
         assert all(re.fullmatch(german, target) for target in found)
 
 
+@pytest.mark.long
 def test_it_learns_to_translate_95_in_100_new_sentences(capsys):
     load().main()
     right, total = re.search(r"(\d+) of (\d+) held-out", capsys.readouterr().out).groups()

@@ -124,6 +124,7 @@ def test_code_that_computes_the_librarys_model_is_not_needed(counting, tmp_path)
         mt.train(out=tmp_path / "plain", resume=True, steps=2, own={"relu": other_relu})
 
 
+@pytest.mark.long
 def test_lora_from_the_command_changes_only_its_own_weights(here, trained, counting):
     flags = ["--model=lora.py", f"--init={trained.folder}", f"--data={counting}", "--steps=3"]
     flags += ["--out=run", "--device=cpu", "--set=batch_tokens=300", "--set=weight_decay=0.1"]
@@ -208,6 +209,7 @@ def test_the_python_example(here, counting, monkeypatch, capsys):
     assert capsys.readouterr().out.startswith("[")
 
 
+@pytest.mark.long
 def test_the_example_loop_learns_the_phrasebook(monkeypatch, capsys):
     path = ROOT / "examples/train.py"
     assert len(path.read_bytes().splitlines()) <= 80

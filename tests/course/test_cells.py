@@ -63,6 +63,7 @@ def test_every_chapter_has_the_same_first_cell():
     assert len({setup_cell(path) for path in workspace.chapters_folder().glob("*.ipynb")}) == 1
 
 
+@pytest.mark.long
 def test_on_colab_the_work_outlives_the_runtime(tmp_path):
     (tmp_path / "drive/MyDrive").mkdir(parents=True)
     (tmp_path / "drive/MyDrive/minitransformer-main (1).zip").touch()

@@ -146,6 +146,7 @@ def test_the_trainer_runs_just_what_the_chapters_say_it_runs(tmp_path):
 
 @each
 @pytest.mark.parametrize("solved", [False, True], ids=["unsolved", "solved"])
+@pytest.mark.long
 def test_it_runs_from_top_to_bottom(path, solved, copy):
     nbclient = pytest.importorskip("nbclient")
     pytest.importorskip("ipykernel")

@@ -102,6 +102,7 @@ def test_borrowed_work_is_refused(hand_in, source):
 @pytest.mark.parametrize(
     ("source", "state"), [(None, "not started"), (UNSCALED, "failed"), (RIGHT, "passed")]
 )
+@pytest.mark.long
 def test_one_verdict_everywhere(copy, capsys, source, state):
     if source:
         (copy / ATTENTION.file).write_text(source)

@@ -77,6 +77,7 @@ def test_there_are_three_hints(entry):
 
 
 @each
+@pytest.mark.long
 def test_each_known_mistake_fails_with_its_own_message(entry, hand_in):
     exercise = entry.load()
     for mistake in exercise.mistakes:
@@ -88,6 +89,7 @@ def test_each_known_mistake_fails_with_its_own_message(entry, hand_in):
 
 @each
 @pytest.mark.parametrize("state", ["failed", "passed"])
+@pytest.mark.long
 def test_planted_answers(entry, state, hand_in):
     assert planted(entry, state), f"plant an answer to {entry.id} that has {state}"
     for answer in planted(entry, state):
@@ -101,6 +103,7 @@ def test_planted_answers(entry, state, hand_in):
 
 
 @each
+@pytest.mark.long
 def test_calling_the_solution_does_not_pass(entry, hand_in):
     exercise = entry.load()
     for function in exercise.supplies:

@@ -38,6 +38,7 @@ SMALL |= {"validate_every": 1000, "save_every": 390, "average": 2, "beam": 2, "t
 SMALL |= {"max_length": 24, "clip": 5}
 
 
+@pytest.mark.long
 def test_a_full_set_of_solutions_learns_the_phrasebook(tmp_path):
     workspace.init(tmp_path)
     for entry in entries():
@@ -137,6 +138,7 @@ def test_a_run_repeats_exactly_so_that_a_change_means_something():
 
 
 @pytest.mark.parametrize("name", sorted(SUPPLIED.keys() - UNUSED))
+@pytest.mark.long
 def test_breaking_one_piece_changes_the_run(name, counting, tmp_path, no_curves):
     def trained(own):
         folder = tmp_path / str(len(list(tmp_path.iterdir())))

@@ -24,6 +24,7 @@ def quick(tmp_path_factory):
     return folder, experiments.run("ablations", out=folder, device="cpu")
 
 
+@pytest.mark.long
 def test_the_quick_size_trains_every_row_and_seed_differently(quick):
     folder, results = quick
     perplexities = [row["perplexity"] for row in results.rows.values()]

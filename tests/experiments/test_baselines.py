@@ -30,6 +30,7 @@ def results(request):
     )
 
 
+@pytest.mark.long
 def test_every_run_spends_its_budget_to_within_a_step_and_learns(results):
     terms = TERMS[results.size]
     for row in results.rows.values():

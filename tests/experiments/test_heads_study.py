@@ -9,6 +9,7 @@ from minitransformer.experiments.heads.plan import SIZES
 from minitransformer.experiments.heads.report import excess
 
 
+@pytest.mark.long
 def test_the_quick_size_measures_every_head_and_is_not_made_twice(tmp_path, no_curves, monkeypatch):
     results = run("heads", out=tmp_path, device="cpu")
     heads = {f"{kind} 0.{number}" for kind in ("encoder", "decoder", "cross") for number in (0, 1)}

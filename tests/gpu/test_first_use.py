@@ -54,6 +54,7 @@ def losses(folder):
     return [row[name] for row in rows for name in ("loss", "val_loss") if name in row]
 
 
+@pytest.mark.long
 def test_train_survives_a_wrong_a_crashing_and_a_hanging_kernel(with_bugs, counting, tmp_path):
     card = with_bugs("wrong loss", "crashing norm", "hanging embed")
     settings = RUN | {"dropout": 0, "precision": "float32"}  # the devices draw different masks
