@@ -21,6 +21,7 @@ from minitransformer.data.batches import Pairs
 from minitransformer.kernels.cpu import loss as loss_kernel
 from minitransformer.kernels.cpu.threads import Team
 from minitransformer.kernels.devices import CPU
+from minitransformer.language import LanguageModel
 from minitransformer.nn import Transformer
 from minitransformer.nn.layers import FeedForward
 from minitransformer.runs.settings import Settings
@@ -46,8 +47,8 @@ def batch(step, sentences=11):
     return Pairs(sides[0], sides[0][::-1])
 
 
-def opened(kind, shards=2, table=None, prepare=lambda model: None):
-    model, table = Transformer(SETTINGS.model), CPU.table() if table is None else table
+def opened(kind, shards=2, table=None, prepare=lambda model: None, build=Transformer):
+    model, table = build(SETTINGS.model), CPU.table() if table is None else table
     prepare(model)
     return closing(kind(model, SETTINGS, 0, CPU, table, Team(shards, shards)))
 
@@ -78,6 +79,17 @@ def test_threads_then_workers_give_the_bits_of_threads(reference_ops, capsys):
         stepper.workers[1].model = stepper.workers[2].model = None  # so no thread can stand in
         assert_same_steps(stepper, threads, [4, 5])
         assert stepper.workers_in_use == 2
+    assert not capsys.readouterr().err
+
+
+def test_a_language_model_s_workers_give_the_bits_of_threads(capsys):
+    with (
+        opened(ProcessStepper, build=LanguageModel) as stepper,
+        opened(ShardedStepper, build=LanguageModel) as threads,
+    ):
+        stepper.start_workers(wait=True)
+        assert_same_steps(stepper, threads, [1, 2])
+        assert stepper.workers_in_use == 1
     assert not capsys.readouterr().err
 
 
@@ -233,6 +245,8 @@ def test_processes_are_for_many_cores_and_the_library_s_own_shards(monkeypatch):
     assert kind(cores=2) is kind(threads=2) is kind(d_model=512) is ShardedStepper
     assert kind(own={"relu": print}) is kind(own={"accumulate_gradients": print}) is ShardedStepper
     assert kind(model=changed) is ShardedStepper
+    assert kind(model=LanguageModel(SETTINGS.model)) is ProcessStepper
+    assert kind(model=LanguageModel(SETTINGS.model), own={"causal_stack": print}) is ShardedStepper
 
 
 def test_the_estimate_counts_the_workers(monkeypatch):
@@ -269,6 +283,7 @@ import os, signal, sys
 from minitransformer.data.batches import Pairs
 from minitransformer.kernels.cpu.threads import Team
 from minitransformer.kernels.devices import CPU
+from minitransformer.language import LanguageModel
 from minitransformer.nn import Transformer
 from minitransformer.runs.settings import Settings
 from minitransformer.training.interruption import stop_requests

@@ -27,7 +27,7 @@ from minitransformer.runs.settings import Settings
 from minitransformer.training.parallel.fingerprint import Watch, first_difference, outline
 from minitransformer.training.parallel.shared_memory import SharedBlock, aligned
 from minitransformer.training.parallel.threads import ShardedStepper
-from minitransformer.training.parallel.worker import Worker, WorkerFailed, recipe
+from minitransformer.training.parallel.worker import MODELS, Worker, WorkerFailed, recipe
 
 FEWEST_CORES = 4  # on fewer, what threads lose at the lock is not worth the workers' memory
 WIDEST = 256  # a wider model spends nearly all its time in products, without the lock
@@ -45,7 +45,7 @@ def workers_can_run(model: Transformer, table: Table) -> bool:
     """A user's layer or piece may print, count or read a global, so it stays in this process."""
     if changed_parts(model) or pieces.own_pieces(shard_pieces(table)):
         return False
-    return type(model) is Transformer and type(model.config) is ModelConfig
+    return type(model) in MODELS.values() and type(model.config) is ModelConfig
 
 
 def note_threads(reason: str) -> None:

@@ -19,12 +19,15 @@ from minitransformer import pieces
 from minitransformer.data.batches import Pairs
 from minitransformer.kernels.cpu.threads import blas_threads
 from minitransformer.kernels.devices import CPU
+from minitransformer.language.model import LanguageModel
 from minitransformer.nn import ModelConfig, Transformer
 from minitransformer.pieces import Table
 from minitransformer.runs.settings import Settings
 from minitransformer.training.parallel.fingerprint import fingerprint, library_modules, outline
 from minitransformer.training.parallel.shared_memory import SharedBlock
 from minitransformer.training.step import Stepper
+
+MODELS: dict[str, Any] = {model.__name__: model for model in (Transformer, LanguageModel)}
 
 
 class WorkerFailed(Exception):
@@ -83,6 +86,7 @@ class Worker:
 def recipe(stepper: Stepper, table: Table, block: SharedBlock) -> dict[str, Any]:
     """A worker's first message: how to make this stepper, with the same arrays in the block."""
     return {
+        "model": type(stepper.model).__name__,
         "config": asdict(stepper.model.config),
         "settings": asdict(stepper.settings) | {"micro_tokens": stepper.micro_tokens},
         "seed": stepper.seed,
@@ -98,7 +102,7 @@ class ShardStepper(Stepper):
     """Only accumulates. The parent has flattened the model, and holds the optimizer."""
 
     def __init__(self, recipe: dict[str, Any], block: SharedBlock) -> None:
-        self.model = Transformer(ModelConfig(**recipe["config"]))
+        self.model = MODELS[recipe["model"]](ModelConfig(**recipe["config"]))
         self.settings, self.seed = Settings(**recipe["settings"]), recipe["seed"]
         self.device = CPU
         self.table = {n: kernel for n, kernel in CPU.table().items() if n in recipe["kernels"]}
