@@ -3,7 +3,7 @@
 The paper's encoder, without dropout. Read the sizes and the number of layers from the weights.
 Compute on your tensors, since exercise 18.6 needs the gradients. To match the library:
 
-- the id -1 is padding, and comes after a sentence's tokens;
+- the id -1 is padding, and comes after a sentence's tokens; 0 is a token like any other;
 - embeddings are multiplied by sqrt(D), and then the positions are added;
 - columns 2i and 2i + 1 get the sine and the cosine of pos / 10000 ** (2i / D); pos starts at 0;
 - a linear layer is x @ weight + bias, and head h has the h-th block of D / heads columns;

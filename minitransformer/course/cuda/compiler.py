@@ -21,6 +21,8 @@ WATCHED = ["-O0", "-g1", "-fsanitize=thread", "-fsanitize-coverage=trace-pc"]
 SHARED = re.compile(
     r"(extern\s+|static\s+)?(volatile\s+)?__shared__\s+((?:\w+\s+)+?)(\w+\s*(?:[\[,][^;=]*)?);"
 )
+FLOATS = re.compile(r"([;{}]\s*float\s)([^;(){}]+)(?=;)")
+UNSET = "1e30f"  # spoils a sum and a maximum alike, where the 0 of a fresh stack would not
 INSTALL = """Without a GPU, a kernel runs in an emulator, which needs a C++ compiler.
   Linux: sudo apt install g++ (Fedora: sudo dnf install gcc-c++)
   macOS: xcode-select --install
@@ -103,7 +105,7 @@ def translated(source: Source) -> str:
         f"*({each.type}{'*' * each.pointer}*)emu[{i}]" for i, each in enumerate(source.parameters)
     )
     entry = f'extern "C" void emu_kernel(void** emu) {{ {source.name}({arguments}); }}'
-    body = SHARED.sub(padded, source.code)
+    body = FLOATS.sub(with_first_values, SHARED.sub(padded, source.code))
     parts = [text_of("device.h"), CONSTANTS, '#line 1 "kernel.cu"', body, '#line 1 "entry"', entry]
     return "\n".join(parts)
 
@@ -115,6 +117,12 @@ def padded(declaration: re.Match[str]) -> str:
         text += f"static emu_padded<{kind}{' '.join(sizes.split())}> emu_{name}_; "
         text += f'auto& {name} = emu_shared<{kind}>(emu_{name}_, "{name}"); '
     return text + "\n" * declaration[0].count("\n")
+
+
+def with_first_values(declaration: re.Match[str]) -> str:
+    """So that a float which is read before it is set gives a wrong result, as it may on a GPU."""
+    parts = declaration[2].split(",")
+    return declaration[1] + ",".join(p + f" = {UNSET}" * p.strip().isidentifier() for p in parts)
 
 
 def with_line_table(assembly: str) -> str:

@@ -79,6 +79,7 @@ ANSWERS = [
     wrong("18.3", "shared-layers", {"rng.uniform": "np.random.default_rng(seed).uniform"}),
     right("18.4", {"Tensor(self.one_hot(ids)) @ self.table": "Tensor(self.table.data[ids])"}),
     wrong("18.4", "mask-wiring", {"source != PAD": "source != 0"}),
+    wrong("18.4", "mask-wiring", {"source != PAD": "source >= 1"}),
     wrong("18.4", "position-encoding", {"x + sinusoids(ids.shape[1],": "x + sinusoids(1,"}),
     right("18.5", {"places[None, :] <= places[:, None]": "np.tri(len(places), dtype=bool)"}),
     wrong("18.5", "mask-wiring", {"<= places[:, None]": "<= places[:, None] + 1"}),

@@ -1,6 +1,7 @@
 import numpy as np
 
 from minitransformer.course.checks.ch18_one_page import (
+    END,
     finite_array,
     library_model,
     milestone,
@@ -68,6 +69,18 @@ def it_matches_the_library(memory_of, rng):
         same(got, model.encode(Tokens.of(rows), Noise()).data, what, tolerance=1e-5)
 
 
+@exercise.check
+def the_id_0_is_a_token(memory_of, rng):
+    (model, weights), rows = library_model(rng, 1, 1), [[5, 0, 3, END]]
+    want = model.encode(Tokens.of(rows), Noise()).data
+    same(memory(memory_of, weights, 1, rows)[0], want, f"The memory of {rows}", tolerance=1e-5)
+
+
+exercise.mistake(
+    "mask-wiring",
+    "The id 0 is hidden as if it were padding. Only -1 is padding.",
+    {"source != PAD": "source > 0"},
+)
 exercise.mistake(
     "embedding-scale",
     "Multiply the embeddings by sqrt(D) before you add the positions.",

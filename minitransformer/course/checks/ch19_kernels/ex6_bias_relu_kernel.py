@@ -50,6 +50,11 @@ def sizes_that_do_not(bias_relu, rng):
         agrees(bias_relu, rng, rows, width)
 
 
+@exercise.check
+def a_row_wider_than_any_block(bias_relu, rng):
+    agrees(bias_relu, rng, 2, 1500)
+
+
 exercise.mistake(
     "row-major-index",
     "Rows lie one after another, so element i is in row i / width and column i % width.",

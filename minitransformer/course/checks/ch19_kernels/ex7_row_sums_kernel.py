@@ -68,3 +68,8 @@ exercise.mistake(
     "The last round, with half = 1, is missing.",
     {"half > 0": "half > 1"},
 )
+exercise.mistake(
+    "unset-variable",
+    "A variable does not start at 0 by itself. Give the sum its first value.",
+    {"float sum = 0.0f;": "float sum;"},
+)
