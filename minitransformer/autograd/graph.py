@@ -70,9 +70,10 @@ class Node:
                 kind = type(share).__name__
                 raise GradientError(f"{culprit} gave input {position} a {kind}, not an array")
             if share.shape != parent.shape or share.dtype != parent.dtype:
+                hint = ". Are all its inputs of one dtype?" if share.shape == parent.shape else ""
                 raise GradientError(
                     f"{culprit} gave input {position} a {share.dtype} gradient "
-                    f"of shape {share.shape}, but that input is {parent.dtype} {parent.shape}"
+                    f"of shape {share.shape}, but that input is {parent.dtype} {parent.shape}{hint}"
                 )
 
 

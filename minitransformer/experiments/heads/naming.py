@@ -40,8 +40,9 @@ def all_heads(model: Transformer) -> list[Head]:
 
 def sublayer_of(model: Transformer, head: Head) -> MultiHeadAttention:
     if head not in all_heads(model):
+        stack = model.encoder if head.kind == "encoder" else model.decoder
         raise UserError(
             f"There is no head {head}. The kinds are {', '.join(KINDS)}, with layers 0 to "
-            f"{model.config.layers - 1} and heads 0 to {model.config.heads - 1}."
+            f"{len(stack) - 1} and heads 0 to {model.config.heads - 1}."
         )
     return sublayers(model)[head.kind, head.layer]
