@@ -36,7 +36,8 @@ def where_to_look(program: Program, repairs: list[Edit], doubt_later_lines: bool
             on = f"line{'s' * (len(lines_of(first)) > 1)} {every}"
             shown = f"the same change in {len(first.changes)} places, on {on}, {PASSES}"
         look_at = within_a_statement(program, repairs)
-    if doubt_later_lines and (results := read_later(program, statement_of(program, first.node))):
+    results = read_later(program, statement_of(program, first.node))
+    if results and doubt_later_lines:
         shown += ", though it may only offset a fault in a later step"
         later = f"what is done with {listed(results, 'and')} afterwards, through to the result"
         look_at = (
@@ -44,6 +45,8 @@ def where_to_look(program: Program, repairs: list[Edit], doubt_later_lines: bool
         )
     if sources:
         look_at += f", and at the computation of {sources}"
+    if results and not doubt_later_lines:
+        look_at += f", or else at the later use of {listed(results, 'and')}"
     return f"{shown}: look at {look_at}"
 
 

@@ -19,7 +19,7 @@ exercise = Exercise(
 
 def compare(numerical_gradient, f, formula, x, **step):
     # Not read-only: nudging x itself is fine, if each nudge is taken back.
-    lent = x.copy()
+    lent = x.copy(order="K")
     got = numerical_gradient(f, lent, **step)
     claim = "x is changed after the call. Nudge a copy, or take each nudge back."
     expect(np.allclose(lent, x, 0, 1e-12), claim, mistake="in-place-alias")
@@ -44,6 +44,11 @@ def any_shape_and_the_default_step(numerical_gradient, rng):
             numerical_gradient, lambda x: np.sin(x).sum(), "sin(x).sum()", rng.normal(size=shape)
         )
     compare(numerical_gradient, lambda x: np.exp(x).sum(), "exp(x).sum()", np.array([0.0, 1, 1]))
+
+
+@exercise.check
+def a_transposed_array_which_ravel_would_copy(numerical_gradient, rng):
+    compare(numerical_gradient, lambda x: (x**2).sum(), "(x ** 2).sum()", rng.normal(size=(2, 3)).T)
 
 
 DIFFERENCE = "(f(x + nudge) - f(x - nudge)) / (2 * step)"

@@ -142,9 +142,11 @@ def a_weight_adds_into_the_array_that_the_optimizer_reads(backpropagate):
 @exercise.check
 def a_rule_may_send_nothing(backpropagate):
     first_only = op(lambda a, b: (a, lambda dy: (dy, None)))
-    x = leaf()
-    backpropagate(first_only(x * 3, x * 5).node, DY.copy())
-    same(x.grad, DY * 3, "x.grad")
+    second_only = op(lambda a, b: (b, lambda dy: (None, dy)))
+    for rule, slope in [(first_only, 3), (second_only, 5)]:
+        x = leaf()
+        backpropagate(rule(x * 3, x * 5).node, DY.copy())
+        same(x.grad, DY * slope, "x.grad")
 
 
 @exercise.check

@@ -77,6 +77,7 @@ def ties_and_running_out(learn_merges):
     compare(learn_merges, {"no": 2, "an": 2, "to": 2}, 2)
     compare(learn_merges, {"aaa": 2, "to": 3, "i": 7}, 10)
     compare(learn_merges, {"to": 3}, 0)
+    compare(learn_merges, {"ab": 5, "abc": 2, "az": 2}, 2)
 
 
 @exercise.check

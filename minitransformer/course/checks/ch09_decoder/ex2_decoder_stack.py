@@ -33,6 +33,7 @@ def one_pair_of_equal_lengths(decode, rng):
 @exercise.check
 def pairs_of_unequal_lengths(decode, rng):
     same_output(decode, ours, *case(rng, [2, 4, 1], [5, 1, 3], layers=3))
+    same_output(decode, ours, *case(rng, [3], [4], layers=1, decoder_layers=2))
 
 
 @exercise.check

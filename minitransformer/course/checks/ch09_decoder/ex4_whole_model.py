@@ -31,8 +31,8 @@ exercise = Exercise(
 )
 
 
-def compare(log_probability, source, target):
-    model = tiny_model()
+def compare(log_probability, source, target, **changes):
+    model = tiny_model(**changes)
     given = {"source": list(source), "target": list(target)}
     want = -float(model.loss(Batch.of([source], [target])).data)
     same(log_probability(model, source, target), want, given=given)
@@ -49,6 +49,11 @@ def a_pair_of_equal_lengths(log_probability):
 def pairs_of_unequal_lengths(log_probability):
     compare(log_probability, [3, 1], [5, 5, 8, 10, 1])
     compare(log_probability, [3, 6, 2, 1], [1])
+
+
+@exercise.check
+def a_target_whose_probability_is_too_small_for_a_float(log_probability):
+    compare(log_probability, [3, 1], [*range(2, 11)] * 40 + [1], max_length=400)
 
 
 exercise.mistake(

@@ -1,9 +1,15 @@
 import numpy as np
 
-from minitransformer.course.checks.ch09_decoder import BOOKKEEPING, TableDecoder, same_outputs
+from minitransformer.course.checks.ch09_decoder import (
+    BOOKKEEPING,
+    VOCABULARY,
+    TableDecoder,
+    same_outputs,
+)
 from minitransformer.course.exercise import Exercise
 from minitransformer.course.expect import call, expect, reference
 from minitransformer.search import greedy_search as ours
+from minitransformer.search.greedy import banned_tokens
 
 exercise = Exercise(
     supplies=[ours],
@@ -37,6 +43,14 @@ def each_sentence_has_its_own_limit(greedy_search):
     compare(greedy_search, range(30), [2, 5, 1, 3, 4] * 6)
     for sentence in range(4):
         compare(greedy_search, [sentence], [3])
+
+
+@exercise.check
+def a_banned_token_loses_even_a_tie(greedy_search):
+    decoder = TableDecoder([0], 1, lambda *_: np.zeros(VOCABULARY, np.float32))
+    got = [list(ids) for ids in call(greedy_search, decoder, np.array([1]))]
+    allowed = [[[token]] for token in range(VOCABULARY) if token not in banned_tokens(1)]
+    expect(got in allowed, "When all logits are equal, a banned token is chosen.", got=got)
 
 
 @exercise.check

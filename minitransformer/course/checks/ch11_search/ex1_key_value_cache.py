@@ -30,6 +30,7 @@ def the_cache_grows_by_one_position(extend_cache, rng):
 def each_hypothesis_gets_its_parents_past(reorder_cache):
     past = np.arange(4.0).reshape(2, 2, 1, 1, 1)
     same_result(reorder_cache, cache.reorder_cache, past, np.arange(2), np.array([[1, 1], [1, 0]]))
+    same_result(reorder_cache, cache.reorder_cache, past, np.array([1, 0]), np.array([[0], [1]]))
 
 
 @exercise.check

@@ -96,6 +96,12 @@ def a_wide_beam_finds_the_best_of_all(beam_search):
 
 
 @exercise.check
+def a_much_longer_hypothesis_can_still_win(beam_search):
+    for sentence in range(6):
+        compare(beam_search, [sentence], [12], 2, 3.0)
+
+
+@exercise.check
 def it_stops_when_nothing_can_win(beam_search):
     decoders = [TableDecoder(range(3), 60) for _ in range(2)]
     for search, decoder in zip((beam_search, reference(ours)), decoders, strict=True):

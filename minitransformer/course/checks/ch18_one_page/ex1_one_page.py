@@ -63,7 +63,11 @@ def a_tensor_that_is_used_twice(gradients, rng):
 
 @exercise.check
 def broadcasting(gradients, rng):
-    for shapes in [((2, 3), (3,), (2, 3)), ((2, 1, 4), (3, 1), (1, 4))]:
+    for shapes in [
+        ((2, 3), (3,), (2, 3)),
+        ((2, 1, 4), (3, 1), (1, 4)),
+        ((1, 3, 1), (2, 3, 4), (4,)),
+    ]:
         formula = f"(a * b + c).sum() with shapes {shapes}"
         agrees(gradients, rng, formula, lambda a, b, c: (a * b + c).sum(), *shapes)
 
@@ -73,6 +77,7 @@ def matrix_products(gradients, rng):
     for shapes in [
         ((3, 3), (3, 3), (3, 3)),
         ((2, 3, 4), (4, 5), (2, 3, 5)),
+        ((3, 4), (2, 4, 5), (3, 5)),
         ((2, 3, 4, 5), (2, 3, 5, 6), (4, 6)),
     ]:
         formula = f"(a @ b * c).sum() with shapes {shapes}"

@@ -62,7 +62,7 @@ def padding_changes_nothing(memory_of, rng):
 
 @exercise.check
 def it_matches_the_library(memory_of, rng):
-    for layers, heads, lengths in [(1, 1, [4]), (1, 3, [5]), (2, 3, [5, 1, 7, 2])]:
+    for layers, heads, lengths in [(1, 1, [4]), (1, 3, [5]), (2, 3, [5, 1, 7, 2]), (11, 1, [3])]:
         (model, weights), rows = library_model(rng, layers, heads), sentences(rng, *lengths)
         got = memory(memory_of, weights, heads, rows)[padded(rows) >= 0]
         what = f"With layers={layers} and heads={heads}, the memory of the real tokens"

@@ -6,6 +6,7 @@ from minitransformer.course.checks.ch18_one_page import (
     run,
     same_names,
     sentences,
+    weights_of,
 )
 from minitransformer.course.checks.ch18_one_page.transformer import Transformer
 from minitransformer.course.expect import expect, same
@@ -34,8 +35,10 @@ exercise = milestone(
 )
 
 
-def agrees(yours, rng, layers, lengths, smoothing):
-    model, weights = library_model(rng, layers)
+def agrees(yours, rng, layers, lengths, smoothing, last_gain=1):
+    model = library_model(rng, layers)[0]
+    model.decoder[-1].around_feed_forward.norm.gain.data *= last_gain
+    weights = weights_of(model)
     sources, targets = (sentences(rng, *side) for side in lengths)
     result = run(yours, weights, 3, padded(sources), padded(targets), smoothing)
     loss, found = parts(result, 2, "a pair: the loss, and a dict of gradients")
@@ -64,6 +67,11 @@ def with_label_smoothing(loss_and_gradients, rng):
 @exercise.check
 def a_padded_batch_through_two_layers(loss_and_gradients, rng):
     agrees(loss_and_gradients, rng, 2, ([5, 1, 7, 2], [2, 6, 1, 4]), 0.1)
+
+
+@exercise.check
+def logits_in_the_thousands(loss_and_gradients, rng):
+    agrees(loss_and_gradients, rng, 1, ([4], [5]), 0.1, last_gain=2000)
 
 
 exercise.mistake(

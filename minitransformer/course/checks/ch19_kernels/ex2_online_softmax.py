@@ -43,6 +43,11 @@ def a_maximum_that_rises_and_falls(running_totals, rng):
 
 
 @exercise.check
+def a_block_that_ties_with_the_maximum(running_totals):
+    follows(running_totals, [np.array([[1.0, 3.0]]), np.array([[3.0, 2.0]])])
+
+
+@exercise.check
 def huge_scores_of_either_sign(running_totals, rng):
     follows(running_totals, [rng.normal(at, 1, (3, 2)) for at in (-2000, 2000, -2000)])
 

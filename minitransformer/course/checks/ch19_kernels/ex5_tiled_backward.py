@@ -76,6 +76,7 @@ def the_causal_mask(tiled_backward, rng):
     for length, tile in [(4, 4), (6, 2), (7, 3)]:
         agrees(tiled_backward, rng, length, length, tile, causal=True)
     agrees(tiled_backward, rng, 7, 7, 2, causal=True, scale=3000)
+    agrees(tiled_backward, rng, 9, 9, 9, causal=True, scale=3000)
 
 
 @exercise.check

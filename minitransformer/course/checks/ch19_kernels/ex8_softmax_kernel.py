@@ -72,6 +72,9 @@ def huge_and_masked_scores(softmax, rng):
     x = floats(rng, 4, 7) + np.array([[200], [-200], [0], [0]], np.float32)
     x[2, 3:] = x[3] = -1e30  # padding, and a query that is allowed no key
     op_matches(softmax, ops.softmax, {"x": x})
+    x = floats(rng, 1, 1100)
+    x[0, -1] = 200  # beyond the first column of any thread
+    op_matches(softmax, ops.softmax, {"x": x})
 
 
 @exercise.check

@@ -26,6 +26,7 @@ def the_largest_stay_in_their_places(keep_top_k, rng):
 def k_may_be_the_whole_vocabulary_or_more(keep_top_k):
     for k in (3, 5):
         same_result(keep_top_k, ours, np.array([1.0, -np.inf, -2.0]), k)
+    same_result(keep_top_k, ours, np.array([1.0, 4.0, -2.0]), 4)
 
 
 @exercise.check

@@ -29,6 +29,7 @@ def a_tiny_p_keeps_one_token_and_1_keeps_all(keep_top_p):
     for p in (0.01, 1.0):
         same_result(keep_top_p, ours, EIGHTHS, p)
     same_result(keep_top_p, ours, np.array([1.0]), 0.5)
+    same_result(keep_top_p, ours, np.full(10, 0.1), 1.0)  # whose running total ends just under 1
 
 
 @exercise.check

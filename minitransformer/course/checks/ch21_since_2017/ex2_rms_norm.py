@@ -54,6 +54,9 @@ def the_gradients_are_right(rms_norm, rng):
     same_backward(rms_norm, ours, *inputs(rng))
     same_backward(rms_norm, ours, *inputs(rng, 1, 2), eps=0.5)
     keeps_float32(rms_norm, *inputs(rng))
+    x, gain = inputs(rng)
+    gain[1] = 0  # which cannot be divided by
+    same_backward(rms_norm, ours, x, gain)
 
 
 SQUARE = "(x * x).mean(axis=-1, keepdims=True)"

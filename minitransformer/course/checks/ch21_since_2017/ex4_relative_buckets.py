@@ -46,6 +46,7 @@ def near_keys_have_a_bucket_each(relative_buckets):
 def far_keys_share_buckets(relative_buckets):
     same_result(relative_buckets, ours, -np.arange(4, 20), 8, 21, True)
     same_result(relative_buckets, ours, np.arange(-19, 20, 2), 12, 23, False)
+    same_result(relative_buckets, ours, np.arange(-19, 20, 2), 14, 23, False)
 
 
 @exercise.check

@@ -1,6 +1,7 @@
 """Exercise 18.5: the decoder (sections 3.1 and 3.4). About 25 minutes.
 
-The paper's decoder, and the output layer, which is the embedding table again.
+The paper's decoder, and the output layer, which is the embedding table again. It has as many
+layers as the encoder.
 
 Each prefix starts with the id -1, whose embedding is zero, so that only its position is left.
 Padding is -1 too. Do not mask the prefix by its ids: that would hide the start. The causal mask

@@ -2,7 +2,7 @@
 
 Each target ends with the id 1, and is padded with -1. Make the decoder's prefix from it, with
 the start of exercise 18.5. The wanted distribution gives smoothing / V to every token, and
-1 - smoothing more to the right one.
+1 - smoothing more to the right one. Logits may be in the thousands.
 
 This is the first test of the rules that you added in 18.4. Gradients are compared from the output
 backward, so a wrong rule lies between the weight that is named and the loss.
