@@ -31,6 +31,7 @@ def equal_shapes_need_nothing(unbroadcast):
 @exercise.check
 def axes_added_in_front(unbroadcast):
     compare(unbroadcast, ((2, 3), (3,)), ((3, 3), (3,)), ((4, 2, 3), (3,)), ((2, 3), ()))
+    compare(unbroadcast, ((1, 3), (3,)))
 
 
 @exercise.check

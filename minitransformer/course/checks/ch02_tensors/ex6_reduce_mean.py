@@ -34,7 +34,7 @@ def along_some_axes(reduce_mean, rng):
     for shape, axis in [((3, 3), 1), ((2, 3), 0), ((2, 3, 4), -1), ((2, 3, 4), (0, 2))]:
         same_rule(reduce_mean, ours, rng.normal(size=shape), axis=axis)
     same_in_float32(reduce_mean, ours, rng.normal(size=(2, 3, 4)), axis=(0, 1))
-    for shape, axis in [((3,), 0), ((2, 1, 3), 1), ((2, 3, 4), (-1, 0))]:
+    for shape, axis in [((3,), 0), ((2, 1, 3), 1), ((2, 3, 4), (-1, 0)), ((2, 3, 2), (0, 2))]:
         same_rule(reduce_mean, ours, rng.normal(size=shape), axis=axis)
 
 

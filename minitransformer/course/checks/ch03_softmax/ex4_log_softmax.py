@@ -36,8 +36,8 @@ def probabilities_too_small_for_a_float(log_softmax):
     y, _ = run_rule(log_softmax, EXTREMES)
     stays_finite(y, "Shift each row by its own maximum, and never take the log of a probability.")
     claim = (
-        "A score 2000 below the rest should get about -2000. A small number added inside the log "
-        "hides the underflow, but gives the wrong answer."
+        "A score 2000 below the rest should get about -2000. A floor, or a small number inside the "
+        "log, hides the underflow, but gives the wrong answer."
     )
     expect(y[2, 1] < -1000, claim, mistake="unstable-softmax")
     same_rule(log_softmax, ops.log_softmax, EXTREMES)

@@ -44,10 +44,12 @@ class Bowl(Module):
         return sum((weight * weight).sum() for weight in self.weights)
 
 
-def compare(ModelAdam, rng, *shapes):
+def compare(ModelAdam, rng, *shapes, beside=False):
     starts = [rng.normal(size=shape) for shape in shapes]
     yours, ours = Bowl(starts), Bowl(starts)
     your_adam, our_adam = ModelAdam(yours.parameters()), Adam(*ours.flatten(np, np.float64))
+    if beside:
+        ModelAdam(Bowl([np.ones(5) for _ in starts]).parameters())
     for step, rate in enumerate([0.5, 0.3, 0.4], 1):
         for model, adam in [(yours, your_adam), (ours, our_adam)]:
             model.loss().backward()
@@ -64,6 +66,11 @@ def three_steps_on_one_weight(ModelAdam, rng):
 def three_steps_on_several_weights(ModelAdam, rng):
     compare(ModelAdam, rng, 3, 3)
     compare(ModelAdam, rng, (2, 3), 4, (1, 2))
+
+
+@exercise.check
+def a_second_optimizer_has_its_own_state(ModelAdam, rng):
+    compare(ModelAdam, rng, 3, beside=True)
 
 
 exercise.mistake(

@@ -39,6 +39,7 @@ def padding_is_neither_read_nor_returned(attention, rng):
 @exercise.check
 def keys_have_a_layout_of_their_own(attention, rng):
     compare(attention, rng, [2, 3], [3, 2])
+    compare(attention, rng, [2, 2], [2, 3])
     compare(attention, rng, [1, 4, 2], [5, 2, 3], d_v=12, heads=4)
 
 

@@ -107,3 +107,8 @@ exercise.mistake(
     "beta2 is 0.999, Adam's usual value. The paper uses 0.98. (5.3)",
     {"beta2=0.98": "beta2=0.999"},
 )
+exercise.mistake(
+    "update-rule",
+    "This is the usual eps of 1e-8. The paper's is 1e-9.",
+    {"eps=1e-9": "eps=1e-8"},
+)

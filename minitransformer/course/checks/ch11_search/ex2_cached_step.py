@@ -116,3 +116,8 @@ exercise.mistake(
     "The new keys and values are not kept. Put them into the lists: keys[i] = ...",
     {"keys[index], values[index] = k, v": "pass"},
 )
+exercise.mistake(
+    "position-encoding",
+    "len(keys) counts the layers. The position is the number of rows in one layer's cache.",
+    {"np.array([position])": "np.array([len(keys)])"},
+)

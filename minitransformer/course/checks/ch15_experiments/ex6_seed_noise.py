@@ -99,3 +99,12 @@ exercise.mistake(
     {"(a - b)": "(b - a)"},
     {"(a - b)": "abs(a - b)"},
 )
+exercise.mistake(
+    "standard-error",
+    "This pools the two variances, as Student's t does. Welch's keeps each list's own.",
+    {
+        f"error = {ERROR}": "m, n = len(changed), len(base)\n"
+        "    pooled = (a_spread**2 * (m - 1) + b_spread**2 * (n - 1)) / (m + n - 2)\n"
+        "    error = math.sqrt(pooled / m + pooled / n)"
+    },
+)

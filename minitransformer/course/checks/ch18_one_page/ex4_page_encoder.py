@@ -8,6 +8,7 @@ from minitransformer.course.checks.ch18_one_page import (
     padded,
     run,
     sentences,
+    weights_of,
 )
 from minitransformer.course.checks.ch18_one_page.transformer import Transformer
 from minitransformer.course.expect import expect, same
@@ -76,6 +77,15 @@ def the_id_0_is_a_token(memory_of, rng):
     same(memory(memory_of, weights, 1, rows)[0], want, f"The memory of {rows}", tolerance=1e-5)
 
 
+@exercise.check
+def a_row_whose_variance_is_as_small_as_eps(memory_of, rng):
+    model, rows = library_model(rng, 1, 1)[0], sentences(rng, 3)
+    for name, weight in model.encoder[0].parameters().items():
+        weight.data *= 0.003 if name.startswith(("around_self", "feed_forward")) else 1
+    got = memory(memory_of, weights_of(model), 1, rows)[0]
+    same(got, model.encode(Tokens.of(rows), Noise()).data, "The memory", tolerance=1e-5)
+
+
 exercise.mistake(
     "mask-wiring",
     "The id 0 is hidden as if it were padding. Only -1 is padding.",
@@ -95,4 +105,9 @@ exercise.mistake(
     "head-scramble",
     "Heads and positions are mixed. Move the heads' axis by swapping axes, not by a reshape.",
     {".swapaxes(1, 2).reshape(*x.shape)": ".reshape(*x.shape)"},
+)
+exercise.mistake(
+    "layernorm-formula",
+    "The 1e-5 belongs under the root, added to the variance.",
+    {"np.sqrt(x.data.var(axis=-1, keepdims=True) +": "(x.data.std(axis=-1, keepdims=True) +"},
 )

@@ -82,6 +82,13 @@ def it_matches_the_library(logits_of, rng):
         same(got, model.logits(Batch.of(sources, targets)).data, what, tolerance=1e-5)
 
 
+@exercise.check
+def the_id_0_is_a_token(logits_of, rng):
+    (model, weights), rows = library_model(rng, 1), [[5, 0, 3, 1]]
+    want = model.logits(Batch.of(rows, rows)).data
+    same(logits(logits_of, weights, rows, rows)[0], want, "The array of logits", tolerance=1e-5)
+
+
 exercise.mistake(
     "start-embedding",
     "The id -1 takes the table's last row, as an index does. Its embedding should be zero.",

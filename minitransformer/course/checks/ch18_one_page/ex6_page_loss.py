@@ -35,11 +35,13 @@ exercise = milestone(
 )
 
 
-def agrees(yours, rng, layers, lengths, smoothing, last_gain=1):
+def agrees(yours, rng, layers, lengths, smoothing, last_gain=1, first_id=None):
     model = library_model(rng, layers)[0]
     model.decoder[-1].around_feed_forward.norm.gain.data *= last_gain
     weights = weights_of(model)
     sources, targets = (sentences(rng, *side) for side in lengths)
+    if first_id is not None:
+        targets[0][0] = first_id
     result = run(yours, weights, 3, padded(sources), padded(targets), smoothing)
     loss, found = parts(result, 2, "a pair: the loss, and a dict of gradients")
     want = model.loss(Batch.of(sources, targets), smoothing=smoothing) / sum(lengths[1])
@@ -74,6 +76,11 @@ def logits_in_the_thousands(loss_and_gradients, rng):
     agrees(loss_and_gradients, rng, 1, ([4], [5]), 0.1, last_gain=2000)
 
 
+@exercise.check
+def the_id_0_is_a_token(loss_and_gradients, rng):
+    agrees(loss_and_gradients, rng, 1, ([4], [5]), 0.0, first_id=0)
+
+
 exercise.mistake(
     "target-shift",
     "The decoder reads the token that it should predict. Shift the target right by one.",
@@ -90,4 +97,9 @@ exercise.mistake(
     "Layer normalization's rule is incomplete: a feature also moves its row's mean and variance.",
     {"dy - via_mean - via_variance": "dy"},
     {"dy - via_mean - via_variance": "dy - via_mean"},
+)
+exercise.mistake(
+    "loss-accounting",
+    "The id 0 is left out as if it were padding. Only -1 is padding.",
+    {"target != PAD": "target > 0"},
 )

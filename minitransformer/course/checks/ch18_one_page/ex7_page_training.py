@@ -79,3 +79,13 @@ exercise.mistake(
     "A step's gradients are added to those of the step before. Clear them.",
     {"            tensor.grad = None\n": "            pass\n"},
 )
+exercise.mistake(
+    "update-rule",
+    "Adam's 1e-9 is added after the root, not under it.",
+    {"(np.sqrt(square_hat) + 1e-9)": "np.sqrt(square_hat + 1e-9)"},
+)
+exercise.mistake(
+    "optimiser-clock",
+    "After the warm-up the rate stays at its peak. It should fall as 1 / sqrt(step).",
+    {"min(step**-0.5,": "min(warmup**-0.5,"},
+)

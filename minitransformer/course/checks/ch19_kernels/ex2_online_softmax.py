@@ -61,6 +61,7 @@ def each_block_is_read_once(running_totals, rng):
             yield buffer
 
     scores = rng.normal(size=(4, 2, 3))
+    follows(running_totals, list(scores))  # so that only the overwriting can fail below
     top, total = running_totals(blocks())
     expect(
         np.allclose(np.log(total) + top, np.log(np.exp(scores).sum(axis=(0, 2)))),

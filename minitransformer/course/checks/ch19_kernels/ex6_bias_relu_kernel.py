@@ -66,3 +66,8 @@ exercise.mistake(
     "The ReLU comes after the bias is added.",
     {"fmaxf(x[i] + bias[i % width], 0.0f)": "fmaxf(x[i], 0.0f) + bias[i % width]"},
 )
+exercise.mistake(
+    "row-major-index",
+    "threadIdx.x starts again at 0 in each block. Take the column from the element's own index.",
+    {"bias[i % width]": "bias[threadIdx.x % width]"},
+)

@@ -124,3 +124,8 @@ exercise.mistake(
     {" - x_hat[start + j] * via_variance": ""},
     {" - via_mean - x_hat[start + j] * via_variance": ""},
 )
+exercise.mistake(
+    "layernorm-formula",
+    "The argument eps is not used.",
+    {"/ width + eps)": "/ width + 1e-5f)"},
+)

@@ -64,3 +64,8 @@ exercise.mistake(
     "One token too many is kept when the total is exactly p, which is already enough.",
     {"before >= p": "before > p"},
 )
+exercise.mistake(
+    "top-p",
+    "Every token that ties with the last one needed is kept. Choose by rank, not by value.",
+    {"kept[ranked[before >= p]] = 0": "kept[kept < kept[ranked[before < p]].min()] = 0"},
+)
