@@ -71,7 +71,7 @@ def test_a_fault_has_the_line_in_the_learners_file(
 def test_a_hang_or_a_crash_costs_one_check(compiler, hand_in, fault, name):
     source = answer("19.6", {"  if (i <": f"  if (size == 2048) {fault}\n  if (i <"})
     verdict = hand_in("19.6", source)
-    assert (verdict.mistake, verdict.checks_passed, verdict.checks) == (name, 1, 2)
+    assert (verdict.mistake, verdict.checks_passed, verdict.checks) == (name, 2, 3)
     assert 0 <= line_of(fault, source) - verdict.line <= 2  # an empty loop: the last branch
 
 
