@@ -38,6 +38,11 @@ def memory(yours, weights, heads, rows):
     return finite_array(run(yours, weights, heads, source), (*source.shape, 12), "The memory")
 
 
+def agrees(yours, model, rows, what):
+    got = memory(yours, weights_of(model), model.config.heads, rows)[padded(rows) >= 0]
+    same(got, model.encode(Tokens.of(rows), Noise()).data, what, tolerance=1e-5)
+
+
 @exercise.check
 def word_order_matters(memory_of, rng):
     weights, [ids] = library_model(rng, 1)[1], sentences(rng, 5)
@@ -64,17 +69,15 @@ def padding_changes_nothing(memory_of, rng):
 @exercise.check
 def it_matches_the_library(memory_of, rng):
     for layers, heads, lengths in [(1, 1, [4]), (1, 3, [5]), (2, 3, [5, 1, 7, 2]), (11, 1, [3])]:
-        (model, weights), rows = library_model(rng, layers, heads), sentences(rng, *lengths)
-        got = memory(memory_of, weights, heads, rows)[padded(rows) >= 0]
+        model, rows = library_model(rng, layers, heads)[0], sentences(rng, *lengths)
         what = f"With layers={layers} and heads={heads}, the memory of the real tokens"
-        same(got, model.encode(Tokens.of(rows), Noise()).data, what, tolerance=1e-5)
+        agrees(memory_of, model, rows, what)
 
 
 @exercise.check
 def the_id_0_is_a_token(memory_of, rng):
-    (model, weights), rows = library_model(rng, 1, 1), [[5, 0, 3, END]]
-    want = model.encode(Tokens.of(rows), Noise()).data
-    same(memory(memory_of, weights, 1, rows)[0], want, f"The memory of {rows}", tolerance=1e-5)
+    rows = [[5, 0, 3, END]]
+    agrees(memory_of, library_model(rng, 1, 1)[0], rows, f"The memory of {rows}")
 
 
 @exercise.check
@@ -82,8 +85,7 @@ def a_row_whose_variance_is_as_small_as_eps(memory_of, rng):
     model, rows = library_model(rng, 1, 1)[0], sentences(rng, 3)
     for name, weight in model.encoder[0].parameters().items():
         weight.data *= 0.003 if name.startswith(("around_self", "feed_forward")) else 1
-    got = memory(memory_of, weights_of(model), 1, rows)[0]
-    same(got, model.encode(Tokens.of(rows), Noise()).data, "The memory", tolerance=1e-5)
+    agrees(memory_of, model, rows, "The memory")
 
 
 exercise.mistake(

@@ -39,6 +39,11 @@ def logits(yours, weights, sources, targets):
     return finite_array(got, (*prefix.shape, VOCAB), "The logits")
 
 
+def agrees(yours, model, weights, sources, targets, what):
+    got = logits(yours, weights, sources, targets)[padded(targets) >= 0]
+    same(got, model.logits(Batch.of(sources, targets)).data, what, tolerance=1e-5)
+
+
 @exercise.check
 def no_position_sees_a_later_one(logits_of, rng):
     weights, sources = library_model(rng, 1)[1], sentences(rng, 6)
@@ -77,16 +82,14 @@ def it_matches_the_library(logits_of, rng):
     for layers, lengths in [(1, ([4], [1])), (1, ([4], [5])), (2, ([5, 1, 7, 2], [2, 6, 1, 4]))]:
         model, weights = library_model(rng, layers)
         sources, targets = (sentences(rng, *side) for side in lengths)
-        got = logits(logits_of, weights, sources, targets)[padded(targets) >= 0]
         what = f"With layers={layers} and prefixes of lengths {lengths[1]}, the array of logits"
-        same(got, model.logits(Batch.of(sources, targets)).data, what, tolerance=1e-5)
+        agrees(logits_of, model, weights, sources, targets, what)
 
 
 @exercise.check
 def the_id_0_is_a_token(logits_of, rng):
     (model, weights), rows = library_model(rng, 1), [[5, 0, 3, 1]]
-    want = model.logits(Batch.of(rows, rows)).data
-    same(logits(logits_of, weights, rows, rows)[0], want, "The array of logits", tolerance=1e-5)
+    agrees(logits_of, model, weights, rows, rows, "The array of logits")
 
 
 exercise.mistake(
