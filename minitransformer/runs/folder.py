@@ -18,7 +18,7 @@ from minitransformer.runs.code import Record, differing, load_copy, refusal
 from minitransformer.runs.settings import Settings
 from minitransformer.runs.storage import DamagedFile, read_arrays
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 CONFIG, TOKENIZER, WEIGHTS = "config.json", "tokenizer.model", "model.safetensors"
 SHIPPED_MODEL = Path(__file__).parents[1] / "shipped"
 
