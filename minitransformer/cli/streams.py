@@ -11,6 +11,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from minitransformer.files import writing
 from minitransformer.messages import UserError, note, print_result
 
 Output = Annotated[
@@ -39,7 +40,7 @@ def input_lines(path: Path | None, encoding: str) -> Iterable[str]:
         from minitransformer.data.test_sets import read_sources
 
         return read_sources(path, encoding)
-    if not path.is_fifo():  # say that it cannot be read before any output is overwritten
+    if not path.is_fifo():  # say that it cannot be read before the model is loaded
         with open_bytes(path):
             pass
     return read_lines(path, encoding)
@@ -47,12 +48,12 @@ def input_lines(path: Path | None, encoding: str) -> Iterable[str]:
 
 @contextmanager
 def line_writer(path: Path | None) -> Iterator[Callable[[Iterable[str]], None]]:
-    """A function that writes lines to a file, or else to stdout, and flushes them."""
+    """A function that writes lines to stdout, or to a file that appears if the block succeeds."""
     if path is None:
         yield lambda lines: print_result("\n".join(lines))
         return
-    with path.open("w", encoding="utf-8", newline="\n") as file:
-        yield lambda lines: print("\n".join(lines), file=file, flush=True)
+    with writing(path) as write:
+        yield lambda lines: write("".join(f"{line}\n" for line in lines).encode())
     note(f"Wrote {path}.")
 
 

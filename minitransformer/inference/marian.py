@@ -13,7 +13,7 @@ import safetensors.numpy
 
 from minitransformer import pieces
 from minitransformer.data.tokenizer import END, UNKNOWN
-from minitransformer.files import write_atomically
+from minitransformer.files import write_together
 from minitransformer.messages import UserError
 from minitransformer.nn import DecoderLayer, Linear, MultiHeadAttention, Residual, Transformer
 from minitransformer.runs.code import described
@@ -189,12 +189,4 @@ def write_all_or_none(out: Path, files: dict[str, bytes]) -> None:
         out.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise UserError(f"Cannot make the folder {out}: {error.strerror or error}.") from None
-    written = []
-    try:
-        for name, content in files.items():
-            write_atomically(out / name, content)
-            written.append(out / name)
-    except BaseException:
-        for path in written:
-            path.unlink()
-        raise
+    write_together({out / name: content for name, content in files.items()})

@@ -1,12 +1,11 @@
 """Files that a command is asked to write. Their paths are checked before the long work."""
 
 import io
-import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from minitransformer.files import write_atomically
+from minitransformer.files import check_writable, write_atomically
 from minitransformer.messages import UserError
 
 if TYPE_CHECKING:
@@ -25,11 +24,7 @@ def check_output_path(path: Path, flag: str, inputs: Iterable[str | Path | None]
         given = (Path(each).expanduser() for each in inputs if each is not None)
         if any(each.is_file() and path.samefile(each) for each in given):
             raise UserError(f"{flag} {path} would overwrite the input. Choose another name.")
-        return
-    try:
-        tempfile.TemporaryFile(dir=path.parent).close()
-    except OSError as error:
-        raise UserError(f"Cannot write {path}: {error.strerror or error}.") from None
+    check_writable(path)
 
 
 def check_picture_path(path: Path, flag: str = "--attention") -> None:
@@ -40,7 +35,12 @@ def check_picture_path(path: Path, flag: str = "--attention") -> None:
         )
 
 
-def save_figure(figure: "Figure", path: Path) -> None:
+def picture_of(figure: "Figure", path: Path) -> bytes:
+    """The figure in the format that the path's suffix names."""
     picture = io.BytesIO()
     figure.savefig(picture, format=path.suffix[1:].lower())
-    write_atomically(path, picture.getvalue())
+    return picture.getvalue()
+
+
+def save_figure(figure: "Figure", path: Path) -> None:
+    write_atomically(path, picture_of(figure, path))

@@ -1,12 +1,12 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from minitransformer import Translator, UserError, attention_maps, export
 from minitransformer.data.tokenizer import END
-from minitransformer.inference import marian
 from minitransformer.nn import Batch
 from tests.inference.random_runs import SENTENCES, run_command, write_run
 
@@ -162,12 +162,12 @@ def test_nothing_is_overwritten(run):
 
 
 def test_a_failed_export_leaves_the_folder_fit_for_another_try(run, tmp_path, monkeypatch):
-    def write_until_full(path, content):
-        if path.name == "vocab.json":
-            raise UserError("No space left on device.")
-        path.write_bytes(content)
+    def open_until_full(path, *mode, open=Path.open, **how):
+        if path.name.startswith("vocab.json"):
+            raise OSError("No space left on device")
+        return open(path, *mode, **how)
 
-    monkeypatch.setattr(marian, "write_atomically", write_until_full)
+    monkeypatch.setattr(Path, "open", open_until_full)
     with pytest.raises(UserError, match="No space"):
         export(run, out=tmp_path)
     assert not list(tmp_path.iterdir())
