@@ -60,8 +60,9 @@ QUICK |= {"batch_tokens": 64, "warmup": 4, "rate_scale": 0.2, "cooldown": 0, "be
 QUICK |= {"log_every": 2, "validate_every": 4, "save_every": 4, "average": 1, "threads": 1}
 # Spelled out, so that tuning the small preset changes no test.
 QUICK |= {"dropout": 0.1, "branch_gain": 0.3, "mixed_signs": False, "weight_decay": 0}
-LEARNS = QUICK | {"d_model": 32, "d_ff": 32, "heads": 4, "dropout": 0, "batch_tokens": 192}
-LEARNS |= {"warmup": 60, "rate_scale": 0.6, "cooldown": 0.5, "beam": 4, "max_length": 24}
+# At a higher rate, or without mixed signs, whether it learns turns on the seed and on rounding.
+LEARNS = QUICK | {"d_model": 48, "d_ff": 32, "heads": 4, "dropout": 0, "batch_tokens": 256}
+LEARNS |= {"warmup": 60, "mixed_signs": True, "cooldown": 0.5, "beam": 4, "max_length": 24}
 LEARNS |= {"log_every": 50, "validate_every": 100, "save_every": 1000}
 
 # For --text: lines that count up from a word chosen at random, with some layout to keep.
