@@ -32,7 +32,7 @@ MOVED_NAMES = {
     "course.expect": {"course.comparison": "show"},
     "course.grading": {
         "course.catalog": "assignment",
-        "course.gradebook": "MONTH NOT_TEXT REPORTS as_text make_room table",
+        "course.grading.gradebook": "MONTH NOT_TEXT REPORTS as_text make_room table",
     },
     "course.judge": {"course.diagnosis.known": "IN_PLACE alike"},
     "data.cache": {"aliases": "write_whole"},

@@ -215,8 +215,8 @@ def grade(
     minutes: Minutes = 9,
 ) -> None:
     """Mark a submission, or a folder of them, as CSV. This runs their code, with your rights."""
-    from minitransformer.course import gradebook, gradescope, grading, submissions
-    from minitransformer.course.scheme import Scheme
+    from minitransformer.course.grading import gradebook, gradescope, marking, submissions
+    from minitransformer.course.grading.scheme import Scheme
 
     folder, scheme = folder.expanduser(), Scheme.of(only, points, partial, hidden, seed)
     if results is not None:
@@ -230,7 +230,7 @@ def grade(
         gradebook.make_room(out.expanduser())
     students = []
     for submission in found:
-        students.append(graded := grading.grade(submission, scheme))
+        students.append(graded := marking.grade(submission, scheme))
         note(
             "\n  ".join([f"{submission.name}: {graded.score} of {scheme.total}", *submission.notes])
         )
@@ -254,8 +254,8 @@ def autograder(
     minutes: Minutes = 9,
 ) -> None:
     """Build the zip to upload to Gradescope. It carries this package."""
-    from minitransformer.course import gradescope
-    from minitransformer.course.scheme import Scheme
+    from minitransformer.course.grading import gradescope
+    from minitransformer.course.grading.scheme import Scheme
 
     scheme = Scheme.of(only, points, partial, hidden, seed)
     gradescope.build_autograder(target.expanduser(), scheme, minutes)

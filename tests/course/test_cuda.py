@@ -8,14 +8,15 @@ import zipfile
 import numpy as np
 import pytest
 
-from minitransformer.course import cuda, gradescope, grading, workspace
+from minitransformer.course import cuda, workspace
 from minitransformer.course.catalog import find
 from minitransformer.course.checker import Checker
 from minitransformer.course.cuda import Kernel, KernelError, gpu
+from minitransformer.course.grading import gradescope, marking
+from minitransformer.course.grading.scheme import Scheme
+from minitransformer.course.grading.submissions import find_submissions
 from minitransformer.course.own import load_folder, using_files
-from minitransformer.course.scheme import Scheme
 from minitransformer.course.solutions import changed, solution_source
-from minitransformer.course.submissions import find_submissions
 from minitransformer.messages import UserError
 from tests.toys import COMMAND, quick_flags, quick_run
 
@@ -146,7 +147,7 @@ def test_without_a_compiler_nothing_is_failed_or_graded(no_compiler, tmp_path):
     scheme = Scheme({entry: 1})
     (submission,) = find_submissions(tmp_path / "class", [entry])
     with pytest.raises(UserError, match=r"cannot grade 19\.6"):
-        grading.grade(submission, scheme)
+        marking.grade(submission, scheme)
     summary = gradescope.write_results(tmp_path / "class" / "ada", tmp_path / "r.json", scheme)
     assert "could not check 19.6" in summary
     with pytest.raises(UserError, match="apt install"), using_files(save(tmp_path, "19.9")):

@@ -16,12 +16,12 @@ from typer.testing import CliRunner
 
 from minitransformer import UserError
 from minitransformer.cli import app
-from minitransformer.course import gradebook, gradescope, grading
 from minitransformer.course.catalog import assignment, find
 from minitransformer.course.copying import is_short, matches_solution
-from minitransformer.course.scheme import Scheme
+from minitransformer.course.grading import gradebook, gradescope, marking
+from minitransformer.course.grading.scheme import Scheme
+from minitransformer.course.grading.submissions import find_submissions
 from minitransformer.course.solutions import solution_source
-from minitransformer.course.submissions import find_submissions
 
 ATTENTION, MASKS = find("6.1"), find("6.4")
 WANTED = [ATTENTION, MASKS]
@@ -171,23 +171,23 @@ def test_endless_loops_leave_time_for_the_answers_after_them(tmp_path):
     sleeping = "import time\nwhile True: time.sleep(1)"
     files = {"attention.py": sleeping, "score_variance.py": sleeping, "masks.py": RIGHT_MASKS}
     (student,) = find_submissions(write(tmp_path, files), assignment("6"))
-    turns = grading.marks_of(student, Scheme.of("6.1,6.2,6.4"), deadline=0)
-    assert {mark.verdict.message for mark in turns} == {grading.OUT_OF_TIME}
+    turns = marking.marks_of(student, Scheme.of("6.1,6.2,6.4"), deadline=0)
+    assert {mark.verdict.message for mark in turns} == {marking.OUT_OF_TIME}
 
     # A clock that leaves three seconds to share out, however slow this machine is.
-    now = grading.time.monotonic()
+    now = marking.time.monotonic()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(grading, "time", type("Clock", (), {"monotonic": lambda: now + 997}))
-        turns = grading.marks_of(student, Scheme.of("6.1,6.4"), deadline=now + 1000)
+        patch.setattr(marking, "time", type("Clock", (), {"monotonic": lambda: now + 997}))
+        turns = marking.marks_of(student, Scheme.of("6.1,6.4"), deadline=now + 1000)
         turns = [(mark.entry, mark.verdict) for mark in turns]
     assert [entry for entry, _ in turns[:3]] == [ATTENTION, MASKS, ATTENTION]
-    assert dict(turns)[ATTENTION].message == grading.OUT_OF_TIME
+    assert dict(turns)[ATTENTION].message == marking.OUT_OF_TIME
     assert dict(turns)[MASKS].state == "passed"
 
 
 def test_a_result_is_written_even_after_a_crash(tmp_path, monkeypatch):
     def crashing(*arguments):
-        yield next(grading.marks_of(*arguments))
+        yield next(marking.marks_of(*arguments))
         assert json.loads(target.read_bytes())["score"] == 1  # as a kill would leave it
         raise RuntimeError("no more")
 
@@ -248,7 +248,7 @@ def test_no_credit_is_given_for_what_the_stub_already_passes(tmp_path, checker):
     entry = next(e for e in assignment("12") if checker.run(e, e.stub).get("checks_passed", 0) > 0)
     write(tmp_path, {entry.file: entry.stub.read_bytes() + b"\nunused = 1\n"})
     (student,) = find_submissions(tmp_path, [entry])
-    (mark,) = grading.grade(student, Scheme.of(entry.id, partial=True)).marks
+    (mark,) = marking.grade(student, Scheme.of(entry.id, partial=True)).marks
     assert mark.verdict.checks_passed > 0
     assert mark.points == 0
 
@@ -285,7 +285,7 @@ def test_a_fresh_seed_fails_an_answer_that_memorised_the_public_inputs(tmp_path,
     (student,) = find_submissions(
         write(tmp_path / "in", {"row_shares.py": memorised}), [find("0.1")]
     )
-    assert [grading.grade(student, Scheme.of("0.1", seed=seed)).score for seed in (0, 7)] == [1, 0]
+    assert [marking.grade(student, Scheme.of("0.1", seed=seed)).score for seed in (0, 7)] == [1, 0]
 
 
 def test_an_answer_may_import_one_from_an_earlier_assignment(tmp_path):
@@ -294,7 +294,7 @@ def test_an_answer_may_import_one_from_an_earlier_assignment(tmp_path):
         ATTENTION.file: f"from row_shares import row_shares\n{RIGHT}",
     }
     (student,) = find_submissions(write(tmp_path, files), [ATTENTION])
-    assert grading.grade(student, Scheme.of("6.1")).score == 1
+    assert marking.grade(student, Scheme.of("6.1")).score == 1
 
 
 def test_a_copy_is_recognised_through_a_disguise():

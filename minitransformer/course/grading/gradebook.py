@@ -9,8 +9,8 @@ from itertools import chain, count
 from pathlib import Path
 
 from minitransformer.course.copying import is_short, matches_solution
-from minitransformer.course.grading import Graded, Mark
-from minitransformer.course.scheme import Scheme
+from minitransformer.course.grading.marking import Graded, Mark
+from minitransformer.course.grading.scheme import Scheme
 from minitransformer.course.verdict import FAILED, NOT_STARTED, PASSED
 from minitransformer.messages import UserError, visible
 

@@ -9,9 +9,9 @@ from importlib import metadata
 from pathlib import Path
 
 from minitransformer.course.catalog import HERE, Entry
-from minitransformer.course.grading import Mark, marks_of
-from minitransformer.course.scheme import Scheme, rounded
-from minitransformer.course.submissions import find_submissions
+from minitransformer.course.grading.marking import Mark, marks_of
+from minitransformer.course.grading.scheme import Scheme, rounded
+from minitransformer.course.grading.submissions import find_submissions
 from minitransformer.course.verdict import NOT_CHECKED, PASSED
 from minitransformer.course.workspace import write
 from minitransformer.messages import UserError, visible
@@ -30,7 +30,7 @@ python3 -m pip install --target "$root/uv" uv
 "$root/uv/bin/uv" pip install --python "$root/venv/bin/python" -r "$root/source/requirements.txt"
 # Fail now if anything is missing, and compile once and not for every submission.
 PYTHONPATH="$root/source" "$root/venv/bin/python" -P -c \\
-  "import minitransformer.cli, minitransformer.course.gradescope, minitransformer.course.worker"
+  "from minitransformer import cli; from minitransformer.course import worker"
 """
 
 INSTALL_COMPILER = "command -v g++ || { apt-get update && apt-get install -y g++; }\n"

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from minitransformer.course.catalog import Entry
 from minitransformer.course.checker import OUT_OF_TIME, Checker
-from minitransformer.course.scheme import Scheme, hidden_titles, rounded
-from minitransformer.course.submissions import Submission
+from minitransformer.course.grading.scheme import Scheme, hidden_titles, rounded
+from minitransformer.course.grading.submissions import Submission
 from minitransformer.course.verdict import FAILED, NOT_CHECKED, NOT_STARTED, PASSED, Verdict
 from minitransformer.messages import UserError
 

@@ -1,0 +1,1 @@
+"""Marking a class. In reading order: submissions, scheme, marking, gradebook, gradescope."""
