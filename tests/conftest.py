@@ -4,6 +4,7 @@ import os
 import socket
 import tempfile
 from contextlib import ExitStack
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -33,6 +34,8 @@ def pytest_configure(config):
     patch.setenv("MINITRANSFORMER_CACHE", cache)
     patch.setenv("MINITRANSFORMER_MIRROR", f"http://127.0.0.1:{deaf.getsockname()[1]}")
     patch.setenv("no_proxy", "127.0.0.1")
+    # The tests are of the chapters and stubs as they are now, uncommitted edits included.
+    patch.setenv("MINITRANSFORMER_AUTHOR", str(Path(__file__).parents[1]))
 
 
 def pytest_runtest_setup(item):

@@ -45,24 +45,23 @@ Minutes = Annotated[
 def lab(
     arguments: Annotated[
         list[str] | None,
-        Argument(metavar="[DIR] [JUPYTERLAB OPTIONS]", help="Such as --no-browser or --port=9000."),
+        Argument(
+            metavar="[CHAPTER] [DIR] [JUPYTERLAB OPTIONS]", help="Such as 6, or --no-browser."
+        ),
     ] = None,
     chapter: Annotated[int | None, Option(metavar="N", help="Open this chapter.")] = None,
     folder: Folder = None,
 ) -> None:
     """Open your first unfinished chapter in JupyterLab. Makes a course folder if you have none."""
-    from minitransformer.course.lab import launch
+    from minitransformer.course.folders.lab import launch, read_arguments
 
-    options = list(arguments or [])
-    if options and not options[0].startswith("-"):
-        folder = Path(options.pop(0))
-    launch(folder, chapter, options)
+    launch(*read_arguments(arguments or [], folder, chapter))
 
 
 @app.command()
 def init(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
     """Make a course folder: chapters, exercises, docs and examples. Existing files are kept."""
-    from minitransformer.course import workspace
+    from minitransformer.course.folders import workspace
 
     added = workspace.init(folder.expanduser())
     print(f"Added {len(added)} files to {folder}, and changed none that were there.")
@@ -76,9 +75,10 @@ def status(
     folder: Folder = None,
 ) -> None:
     """List the exercises as not started, failed or passed."""
-    from minitransformer.course import checker, reports, workspace
+    from minitransformer.course import checker, reports
+    from minitransformer.course.folders.finding import find_exercises
 
-    verdicts = checker.check_folder(workspace.find_exercises(folder), wanted, explain=as_json)
+    verdicts = checker.check_folder(find_exercises(folder), wanted, explain=as_json)
     report = {"format": 1, "exercises": [asdict(verdict) for verdict in verdicts]}
     print(json.dumps(report) if as_json else reports.status_table(verdicts))
 
@@ -86,10 +86,11 @@ def status(
 @app.command()
 def check(wanted: Some = None, folder: Folder = None) -> None:
     """Check an exercise, a chapter, or all that you have started. Exits with 1 unless they pass."""
-    from minitransformer.course import checker, reports, workspace
+    from minitransformer.course import checker, reports
+    from minitransformer.course.folders.finding import find_exercises
     from minitransformer.course.verdict import PASSED
 
-    verdicts = checker.check_folder(workspace.find_exercises(folder), wanted)
+    verdicts = checker.check_folder(find_exercises(folder), wanted)
     asked = verdicts if wanted else reports.started(verdicts)
     print(*asked, *([reports.tally(verdicts)] if len(verdicts) > 1 else []), sep="\n\n")
     if any(verdict.state != PASSED for verdict in asked):
@@ -99,10 +100,12 @@ def check(wanted: Some = None, folder: Folder = None) -> None:
 @app.command()
 def watch(wanted: Some = None, folder: Folder = None) -> None:
     """Check each exercise whenever you save it. Ctrl-C ends."""
-    from minitransformer.course import reports, workspace
+    from minitransformer.course import reports
     from minitransformer.course.checker import Checker
+    from minitransformer.course.folders import workspace
+    from minitransformer.course.folders.finding import find_exercises
 
-    exercises = workspace.find_exercises(folder)
+    exercises = find_exercises(folder)
     paths = {entry: exercises / entry.file for entry in workspace.entries_in(exercises, wanted)}
 
     def content(path: Path) -> bytes | None:
@@ -132,9 +135,10 @@ def hint(
     folder: Folder = None,
 ) -> None:
     """Show the next of an exercise's three hints."""
-    from minitransformer.course import catalog, reports, workspace
+    from minitransformer.course import catalog, reports
+    from minitransformer.course.folders.finding import find_exercises
 
-    print(reports.hints(catalog.find(wanted), workspace.find_exercises(folder), level))
+    print(reports.hints(catalog.find(wanted), find_exercises(folder), level))
 
 
 @app.command()
@@ -148,9 +152,10 @@ def solution(wanted: One) -> None:
 @app.command()
 def reset(wanted: One, folder: Folder = None) -> None:
     """Put back the stub of an exercise, or those of a chapter. Your version is backed up."""
-    from minitransformer.course import reports, workspace
+    from minitransformer.course import reports
+    from minitransformer.course.folders.finding import find_exercises
 
-    print(reports.reset(workspace.find_exercises(folder), wanted))
+    print(reports.reset(find_exercises(folder), wanted))
 
 
 @app.command()
@@ -168,11 +173,12 @@ def update(
     folder: Annotated[Path | None, Option("--dir", hidden=True)] = None,
 ) -> None:
     """Bring new or mended material into your course folder. Your work is kept."""
-    from minitransformer.course import updating, workspace
+    from minitransformer.course.folders import updating
+    from minitransformer.course.folders.finding import find_exercises
 
     if place is not None and place.is_file():
         raise UserError(f"To update from a release: minitransformer course update --from {place}")
-    exercises = workspace.find_exercises(place or folder)
+    exercises = find_exercises(place or folder, restore=True)
     print_result(str(updating.update(exercises, source and source.expanduser(), chapters)))
 
 
@@ -185,7 +191,7 @@ def release(
     ] = None,
 ) -> None:
     """Make a course folder of chosen chapters, to hand out to students."""
-    from minitransformer.course import releases
+    from minitransformer.course.folders import releases
 
     files = releases.write_release(target.expanduser(), releases.chapters_of(chapters))
     print(f"Wrote {target}, with {sum(name.endswith('.ipynb') for name in files)} chapters.")

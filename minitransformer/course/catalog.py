@@ -1,15 +1,17 @@
 """Which exercises there are. The names of the files say so, and nothing is imported to list them.
 
-checks/ch06_attention/ex4_attention.py is exercise 6.4. Its stub is stubs/06_attention/attention.py,
-and the learner edits a copy of that, exercises/06_attention/attention.py.
+checks/ch06_attention/ex1_attention.py is exercise 6.1. Its stub is the repository's
+exercises/06_attention/attention.py, and the learner edits a copy of that in a course folder.
 """
 
 import re
 from dataclasses import dataclass
 from importlib import import_module
+from numbers import Integral, Number
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from minitransformer.course.folders import shipped
 from minitransformer.messages import UserError
 
 if TYPE_CHECKING:
@@ -17,7 +19,6 @@ if TYPE_CHECKING:
 
 HERE = Path(__file__).parent
 CHECKS = HERE / "checks"
-STUBS = HERE / "stubs"
 
 
 @dataclass(frozen=True, order=True)
@@ -38,7 +39,8 @@ class Entry:
 
     @property
     def stub(self) -> Path:
-        return STUBS / self.file
+        """The stub as it was shipped, even if someone has answered it in the repository."""
+        return shipped.of_this_package().path(f"exercises/{self.file}")
 
     def load(self) -> "Exercise":
         module = f"minitransformer.course.checks.ch{self.folder}.ex{self.number}_{self.name}"
@@ -59,6 +61,11 @@ def select(wanted: str | int | None = None) -> list[Entry]:
     every = entries()
     if wanted is None:
         return every
+    if isinstance(wanted, Number) and not isinstance(wanted, Integral):
+        raise UserError(
+            'Put the ID in quotes, as in "18.10". Without them Python reads 18.10 as 18.1, '
+            "which is another exercise."
+        )
     key = str(wanted).strip()
     chosen = [
         e for e in every if key in (e.id, e.name, str(e.chapter), f"{e.chapter:02}", e.folder)

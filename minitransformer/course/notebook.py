@@ -10,8 +10,11 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from minitransformer.course import answers, catalog, reports, workspace
+from minitransformer.course import answers, catalog, reports
 from minitransformer.course.checker import Checker
+from minitransformer.course.folders import clone, finding, workspace
+from minitransformer.course.folders.cells import History, version_of
+from minitransformer.course.folders.shipped import read_file
 from minitransformer.course.verdict import FAILED, NOT_STARTED, Verdict
 from minitransformer.messages import UserError
 from minitransformer.pieces import Table
@@ -41,6 +44,13 @@ def on_colab() -> bool:
 def shell() -> Any:
     """The IPython shell that runs the cells, or None in a plain script."""
     return sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+
+
+def cell_id() -> str | None:
+    """The id of the running cell, if the notebook's program sends it, as JupyterLab does."""
+    request = getattr(shell(), "parent_header", None) or {}
+    metadata = request.get("metadata") or {}
+    return metadata.get("cellId") or metadata.get("colab", {}).get("cell_id")
 
 
 def verdicts(wanted: str | int | None, *, explain: bool = True) -> list[Verdict]:
@@ -74,14 +84,19 @@ def begin() -> None:
         print(f"Your work is kept in Google Drive, in {root.name}. The other chapters are there.")
     try:
         folder()
-    except workspace.NoCourseFolder:
+    except finding.NoCourseFolder:
         workspace.init(Path.cwd())
         print("Your exercises are in the folder exercises/, beside this notebook.")
+    if Path.cwd().name == "chapters" and clone.is_learners_clone(Path.cwd().parent):
+        print(
+            "This notebook is the repository's own, and git tracks it. Work in your copy of it: "
+            f"open {workspace.DEFAULT_NAME}/chapters/, or run `minitransformer course lab`."
+        )
 
 
 def folder() -> Path:
     """Your exercises/ folder."""
-    return workspace.find_exercises()
+    return finding.find_exercises()
 
 
 def check(wanted: str | int | None = None) -> None:
@@ -130,16 +145,32 @@ def solution(exercise: str) -> None:
 def reset(wanted: str | int) -> None:
     """Put back the stub of an exercise, or those of a chapter. Your version is backed up."""
     with printing_errors():
-        print(reports.reset(folder(), wanted))
+        if wanted is None:
+            raise UserError('Name an exercise, such as "6.1", or a chapter, such as 6.')
+        exercises, cell = folder(), cell_id()
+        histories = {e: History.read(exercises, e) for e in workspace.entries_in(exercises, wanted)}
+        if all(cell in history.resets for history in histories.values()):
+            raise UserError(
+                f"This cell has reset {wanted} before, so what you wrote since then stays. "
+                "To reset it again, use a new cell."
+            )
+        print(reports.reset(exercises, wanted))
+        for entry, history in histories.items() if cell else ():
+            history.resets.append(str(cell))
+            history.write(exercises, entry)
         print("If the file is open in a tab, choose File > Reload from Disk there.")
 
 
 def edit(exercise: str) -> None:
     """Give a cell that holds an exercise's file. Running that cell saves the file and checks it."""
     with printing_errors():
-        entry = workspace.entries_in(folder(), catalog.find(exercise).id)[0]
-        path = folder() / entry.file
+        exercises = folder()
+        entry = workspace.entries_in(exercises, catalog.find(exercise).id)[0]
+        path = exercises / entry.file
         source = (path if path.exists() else entry.stub).read_text("utf-8-sig", errors="replace")
+        history = History.read(exercises, entry)
+        history.add(source.encode())
+        history.write(exercises, entry)
         cell = f"%%exercise {entry.id}\n{source}"
         if shell() is None or on_colab():  # Colab ignores a request for a new cell
             print(f"Copy what follows into a new cell, write your answer, and run it.\n\n{cell}")
@@ -150,19 +181,58 @@ def edit(exercise: str) -> None:
 def save_cell(line: str, cell: str) -> None:
     """%%exercise ID: save the rest of this cell as the exercise's file, and check it."""
     with printing_errors():
-        entry = workspace.entries_in(folder(), catalog.find(line.strip().strip("\"'")).id)[0]
-        backup = workspace.save(folder(), entry, cell.encode())
-        kept = " The version before is in exercises/.backups/." if backup else ""
-        print(f"Saved exercises/{entry.file}.{kept}")
+        exercises, content = folder(), cell.encode()
+        entry = workspace.entries_in(exercises, catalog.find(line.strip().strip("\"'")).id)[0]
+        name, history = f"exercises/{entry.file}", History.read(exercises, entry)
+        if reason := reason_to_keep_file(exercises, entry, content, history):
+            backup = workspace.back_up(exercises.parent, name, content)
+            print(
+                f"Not saved: {reason} The cell's text is in {shown(backup)}.\n"
+                "To replace the file all the same, change this cell and run it again."
+            )
+            history.writer = None if history.was_edited(saved(exercises, entry)) else history.writer
+        elif version_of(content) == version_of(saved(exercises, entry)):
+            print(f"Saved {name}.")  # it is this already, so an open editor is not disturbed
+            history.writer = cell_id()
+        else:
+            old = workspace.save(exercises, entry, content)
+            print(f"Saved {name}." + (f" The version before is {shown(old)}." if old else ""))
+            history.writer = cell_id()
+        history.add(content)
+        history.last = version_of(saved(exercises, entry))
+        history.write(exercises, entry)
         check(entry.id)
+
+
+def saved(exercises: Path, entry: catalog.Entry) -> bytes:
+    return read_file(exercises / entry.file) or b""
+
+
+def shown(backup: Path) -> str:
+    return "/".join(backup.parts[-4:])  # backups/exercises/06_attention/masks.1.py
+
+
+def reason_to_keep_file(
+    exercises: Path, entry: catalog.Entry, cell: bytes, history: History
+) -> str | None:
+    """Why a cell must not replace the exercise's file, if it must not."""
+    file, stub = saved(exercises, entry), version_of(read_file(entry.stub) or b"")
+    if version_of(file) in (version_of(b""), stub, version_of(cell)):
+        return None
+    if version_of(cell) == stub or history.is_stale(cell, cell_id(), file):
+        return f"exercises/{entry.file} is newer than this cell."
+    # If both have changed, nothing tells which changed last.
+    if history.was_edited(file) and checker().passes(entry, exercises):
+        return f"exercises/{entry.file} was changed outside this cell, and it passes."
+    return None
 
 
 def update(release: str | Path | None = None) -> None:
     """Bring in new or mended material, from a release or the package. No work is lost."""
-    from minitransformer.course import updating
+    from minitransformer.course.folders import updating
 
     with printing_errors():
-        print(updating.update(folder(), workspace.locate(Path(release)) if release else None))
+        print(updating.update(folder(), finding.locate(Path(release)) if release else None))
 
 
 def load(exercise: str) -> SimpleNamespace:

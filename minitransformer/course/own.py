@@ -12,11 +12,12 @@ from textwrap import fill
 from typing import Any
 
 from minitransformer import pieces
-from minitransformer.course import answers, workspace
+from minitransformer.course import answers
 from minitransformer.course.catalog import entries
 from minitransformer.course.checker import Checker
+from minitransformer.course.folders.finding import locate
+from minitransformer.course.folders.workspace import check_format
 from minitransformer.course.verdict import FAILED, NOT_CHECKED, NOT_STARTED, PASSED, Verdict
-from minitransformer.course.workspace import check_format
 from minitransformer.messages import UserError, note
 from minitransformer.pieces import Function, Table
 from minitransformer.runs.code import load_code, piece_names
@@ -126,7 +127,7 @@ def listing(title: str, names: list[str]) -> str:
 @contextmanager
 def using_files(path: Path | list[Path] | None) -> Iterator[Table | None]:
     """The table of a learner's started pieces, with notes on what was taken and what ran."""
-    paths = [workspace.locate(each) for each in ([path] if isinstance(path, Path) else path or [])]
+    paths = [locate(each) for each in ([path] if isinstance(path, Path) else path or [])]
     if not paths:
         yield None
         return

@@ -1,12 +1,14 @@
 """Under pytest each exercise's file is one test, with the checker's verdict as its result."""
 
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import pytest
 
 from minitransformer.course.catalog import Entry, entries
+from minitransformer.course.folders.finding import locate
 from minitransformer.course.notebook import checker
 from minitransformer.course.verdict import PASSED
 
@@ -15,11 +17,17 @@ def entry_of(path: Path) -> Entry | None:
     return next((e for e in entries() if e.file == f"{path.parent.name}/{path.name}"), None)
 
 
+@cache
+def answers_in(exercises: Path) -> Path:
+    """A clone's answers are in its course folder."""
+    return locate(exercises)
+
+
 class ExerciseItem(pytest.Item):
     def runtest(self) -> None:
         entry = entry_of(self.path)
         assert entry is not None
-        verdict = checker().check(entry, self.path)
+        verdict = checker().check(entry, answers_in(self.path.parents[1]) / entry.file)
         if verdict.state != PASSED:
             pytest.fail(str(verdict), pytrace=False)
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
 
-from minitransformer.course import workspace
 from minitransformer.course.catalog import Entry, entries
+from minitransformer.course.folders import workspace
 from minitransformer.course.verdict import FAILED, NOT_CHECKED, NOT_STARTED, PASSED, Verdict
 from minitransformer.messages import UserError
 

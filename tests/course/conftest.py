@@ -1,8 +1,8 @@
 import pytest
 
-from minitransformer.course import workspace
 from minitransformer.course.catalog import find
 from minitransformer.course.checker import Checker
+from minitransformer.course.folders import workspace
 
 
 @pytest.fixture(scope="session")

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from minitransformer import course
-from minitransformer.course import lab, workspace
 from minitransformer.course.catalog import find, select
+from minitransformer.course.folders import finding, lab, workspace
 from minitransformer.course.solutions import solution_source
 
 RIGHT = solution_source(find("0.1").load())
@@ -87,16 +87,16 @@ def test_on_colab_the_work_outlives_the_runtime(tmp_path):
     assert again == "1\n"
     exercises = tmp_path / "drive/MyDrive/minitransformer-course/exercises"
     assert (exercises / find("0.1").file).read_text(encoding="utf-8") == RIGHT
-    assert [path.read_text() for path in exercises.rglob("*.bak")] == ["first = 1\n"]
+    assert [path.read_text() for path in exercises.parent.glob("backups/*/*/*")] == ["first = 1\n"]
     assert "passed" in outputs_of([FAKE_COLAB, setup, 'course.check("0.1")'], tmp_path)[-1]
 
 
 def test_a_path_is_found_from_the_chapters_folder(copy, monkeypatch):
     monkeypatch.chdir(copy.parent / "chapters")
-    assert workspace.locate(Path("exercises")) == copy
-    assert workspace.locate(Path("absent")) == Path("absent")
+    assert finding.locate(Path("exercises")) == copy
+    assert finding.locate(Path("absent")) == Path("absent")
     Path("exercises").mkdir()
-    assert workspace.locate(Path("exercises")) == Path("exercises")
+    assert finding.locate(Path("exercises")) == Path("exercises")
 
 
 def test_lab_opens_the_first_unfinished_chapter(copy):

@@ -8,8 +8,9 @@ import pytest
 
 import minitransformer
 from minitransformer import pieces
-from minitransformer.course import workspace
 from minitransformer.course.catalog import entries
+from minitransformer.course.folders import workspace
+from minitransformer.course.folders.shipped import CHECKOUT
 from minitransformer.course.solutions import solution_source
 
 NOTEBOOKS = sorted(workspace.chapters_folder().glob("*.ipynb"))
@@ -73,7 +74,7 @@ def test_it_has_goals_a_summary_reading_and_questions_with_marking_notes(path):
     for heading in ("Goals", "Summary", "Further reading"):
         assert section(text, heading).count("\n- ") >= 2, heading
 
-    notes = (workspace.CHECKOUT / "docs" / "marking-notes.md").read_text(encoding="utf-8")
+    notes = (CHECKOUT / "docs" / "marking-notes.md").read_text(encoding="utf-8")
     heading = f"[{text.splitlines()[0].removeprefix('# ')}](../chapters/{path.name})"
     questions = re.findall(r"^\d\. ", section(text, "Questions"), re.MULTILINE)
     assert len(questions) in (2, 3)

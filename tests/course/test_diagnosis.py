@@ -9,11 +9,11 @@ from textwrap import dedent
 import numpy as np
 import pytest
 
-from minitransformer.course import workspace
 from minitransformer.course.catalog import find
 from minitransformer.course.checker import Checker
 from minitransformer.course.diagnosis.shapes import right_on_other_shapes
 from minitransformer.course.expect import same_result
+from minitransformer.course.folders.shipped import CHECKOUT
 from minitransformer.course.judge import judge
 from minitransformer.course.solutions import changed, solution_source
 
@@ -267,7 +267,7 @@ def test_the_benchmark_counts_verdicts(tmp_path):
         (tmp_path / f"0.1-{name}.py").write_text(source_of("0.1", change), encoding="utf-8")
     importing = "from learn_bpe import merge_pair\n" + source_of("5.2", "")
     (tmp_path / "5.2-right-1.py").write_text(importing, encoding="utf-8")
-    script, saved = workspace.CHECKOUT / "benchmarks" / "diagnosis.py", tmp_path / "all.json"
+    script, saved = CHECKOUT / "benchmarks" / "diagnosis.py", tmp_path / "all.json"
     command = [sys.executable, script, tmp_path, "--json", saved]
     printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     assert "2 wrong answers: 2 caught, 1 named, 1 diagnosed" in printed

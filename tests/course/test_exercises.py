@@ -1,15 +1,14 @@
 """Every chapter's checks, checked. One chapter: pytest tests/course -k ch06"""
 
 import inspect
-import shutil
-import subprocess
 
 import pytest
 
-from minitransformer.course import answers, workspace
-from minitransformer.course.catalog import STUBS, entries
+from minitransformer.course import answers
+from minitransformer.course.catalog import entries
 from minitransformer.course.checker import Checker
 from minitransformer.course.exercise import is_piece
+from minitransformer.course.folders.shipped import source_folder
 from minitransformer.course.solutions import changed, solution_source
 from tests.course.planted import chapter_answers
 
@@ -118,19 +117,8 @@ def test_calling_the_solution_does_not_pass(entry, hand_in):
             assert "library's own" in verdict.message, f"{use}\n{verdict}"
 
 
-@each
-def test_the_committed_exercise_is_the_stub(entry):
-    """Asks git, since whoever runs this may have solved the checkout's exercises."""
-    if not shutil.which("git") or not (workspace.CHECKOUT / ".git").exists():
-        pytest.skip("needs a git checkout")
-    command = ["git", "show", f":exercises/{entry.file}"]
-    staged = subprocess.run(command, cwd=workspace.CHECKOUT, capture_output=True).stdout
-    advice = f"run `minitransformer course reset {entry.id}`, and `git add` the file"
-    assert staged.splitlines() == entry.stub.read_bytes().splitlines(), advice
-
-
 def test_ids_and_pieces_belong_to_one_exercise_each():
     names = [name for entry in ENTRIES for name in entry.load().pieces]
     assert len(names) == len(set(names))
     assert len({entry.id for entry in ENTRIES}) == len(ENTRIES)
-    assert {entry.stub for entry in ENTRIES} == set(STUBS.glob("*/*.py"))
+    assert {entry.stub for entry in ENTRIES} == set(source_folder("exercises").glob("*/*.py"))

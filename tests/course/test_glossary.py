@@ -6,9 +6,9 @@ from pkgutil import resolve_name
 
 import pytest
 
-from minitransformer.course import workspace
+from minitransformer.course.folders.shipped import CHECKOUT
 
-PAGE = (workspace.CHECKOUT / "docs" / "glossary.md").read_text(encoding="utf-8")
+PAGE = (CHECKOUT / "docs" / "glossary.md").read_text(encoding="utf-8")
 NAMES = set(re.findall(r"`([\w.]+)`", PAGE))
 OURS = ("autograd.", "backend.", "data.", "nn.", "ops.", "optim.", "pieces.", "randomness.")
 

@@ -11,8 +11,8 @@ from contextlib import contextmanager
 
 import pytest
 
-from minitransformer.course import workspace
 from minitransformer.course.catalog import find
+from minitransformer.course.folders import workspace
 from minitransformer.course.solutions import solution_source
 
 CURRENT_TAB = ".lm-DockPanel-tabBar .jp-mod-current"

@@ -10,10 +10,10 @@ from urllib.parse import unquote, urlsplit
 import pytest
 from markdown_it import MarkdownIt
 
-from minitransformer.course import releases, workspace
 from minitransformer.course.catalog import entries
-from minitransformer.course.links import without_dead_links
-from minitransformer.course.material import CHECKOUT
+from minitransformer.course.folders import releases, workspace
+from minitransformer.course.folders.links import without_dead_links
+from minitransformer.course.folders.shipped import CHECKOUT
 
 PAGES = [
     "README.md",

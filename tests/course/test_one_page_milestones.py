@@ -3,7 +3,7 @@
 import pytest
 
 from minitransformer.course.catalog import find
-from minitransformer.course.material import source_folder
+from minitransformer.course.folders.shipped import source_folder
 from minitransformer.course.solutions import solution_source
 
 EXAMPLE = source_folder("examples") / "transformer.py"

@@ -6,8 +6,9 @@ from importlib import import_module
 import pytest
 
 from minitransformer import pieces
-from minitransformer.course import workspace
 from minitransformer.course.catalog import entries
+from minitransformer.course.folders import workspace
+from minitransformer.course.folders.shipped import CHECKOUT
 from minitransformer.pieces import REFERENCES
 from tests.course.planted import chapter_answers
 
@@ -63,7 +64,7 @@ def test_every_piece_has_an_exercise():
 
 
 def test_the_syllabus_has_the_stubs_counts_and_minutes():
-    page = (workspace.CHECKOUT / "docs" / "teaching.md").read_text(encoding="utf-8")
+    page = (CHECKOUT / "docs" / "teaching.md").read_text(encoding="utf-8")
     rows = re.findall(r"^\| (\d+) \|[^|]+\|[^|]+\| (\d+) \| (\d+) \|", page, re.MULTILINE)
     want = []
     for chapter in CHAPTERS:

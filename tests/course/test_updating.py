@@ -13,9 +13,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from minitransformer import UserError, course
-from minitransformer.course import updating, workspace
 from minitransformer.course.catalog import entries, find
-from minitransformer.course.material import CHECKOUT, RECORD, cell_fingerprint, material
+from minitransformer.course.folders import updating, workspace
+from minitransformer.course.folders.material import RECORD, cell_fingerprint, material
+from minitransformer.course.folders.shipped import CHECKOUT
 from minitransformer.course.solutions import solution_source
 from tests.course.test_grading import run, write, zipped
 
@@ -145,10 +146,11 @@ def test_a_bad_release_changes_nothing(tmp_path, content, words):
     assert snapshot(tmp_path) == before
 
 
-def test_a_release_overwrites_nothing_and_a_clone_is_left_to_git(copy):
+def test_a_release_overwrites_nothing_and_an_authors_clone_is_left_to_git(copy, monkeypatch):
     with pytest.raises(UserError, match="exists"):
         run("release", copy.parent)
     (copy.parent / "minitransformer/course").mkdir(parents=True)
+    monkeypatch.setenv("MINITRANSFORMER_AUTHOR", str(copy.parent))
     with pytest.raises(UserError, match="git"):
         run("update")
 

@@ -7,14 +7,15 @@ from dataclasses import replace
 
 import pytest
 
-from minitransformer.course import workspace
+from minitransformer.course.folders import workspace
+from minitransformer.course.folders.shipped import CHECKOUT
 from minitransformer.runs.folder import RunConfig
 from minitransformer.runs.presets import PRESETS
 
 
 @pytest.fixture(scope="module")
 def script():
-    return runpy.run_path(str(workspace.CHECKOUT / "benchmarks" / "record_wmt_run.py"))
+    return runpy.run_path(str(CHECKOUT / "benchmarks" / "record_wmt_run.py"))
 
 
 def test_the_command_gives_the_runs_settings_and_no_path(script):

@@ -16,7 +16,7 @@ from minitransformer.course.catalog import HERE
 from minitransformer.course.diagnosis.crashes import explain_crash
 from minitransformer.course.exercise import Exercise, Failure
 from minitransformer.course.expect import expect
-from minitransformer.course.material import source_folder
+from minitransformer.course.folders.shipped import source_folder
 from minitransformer.nn import ModelConfig, Transformer
 
 # So that the example can be imported, as this package's module `transformer`.
