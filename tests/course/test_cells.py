@@ -3,9 +3,11 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-from minitransformer import course
+from minitransformer import UserError, course
+from minitransformer.course import notebook
 from minitransformer.course.catalog import find, select
 from minitransformer.course.folders import finding, lab, workspace
 from minitransformer.course.solutions import solution_source
@@ -57,6 +59,89 @@ def test_check_hint_and_progress_need_no_argument(copy, capsys):
     ]:
         assert words in said
     assert (course.passed("0.1"), course.passed("6.1")) == (True, False)
+
+
+@pytest.fixture
+def run_cell(copy, monkeypatch):
+    """Run a %%exercise cell with this id, and return what the file then holds."""
+    monkeypatch.setattr(notebook, "check", lambda wanted: None)
+
+    def run(text, cell_id=None):
+        monkeypatch.setattr(notebook, "cell_id", lambda: cell_id)
+        notebook.save_cell("0.1", text)
+        return (copy / find("0.1").file).read_text(encoding="utf-8")
+
+    return run
+
+
+def backups(copy):
+    found = {path.relative_to(copy.parent): path for path in copy.parent.glob("backups/*/*/*")}
+    assert all(name.suffix == ".py" and "/." not in name.as_posix() for name in found)
+    return {path.read_text(encoding="utf-8") for path in found.values()}
+
+
+@pytest.mark.parametrize("cell_id", ["a", None])
+def test_run_all_does_not_replace_a_newer_file(copy, run_cell, cell_id):
+    path, stub = copy / find("0.1").file, find("0.1").stub.read_text(encoding="utf-8")
+    assert [run_cell(text, cell_id) for text in ("one = 1\n", "two = 2\n")][-1] == "two = 2\n"
+    path.write_text("half = 0.5\n")
+    for _ in range(2):
+        course.edit("0.1")
+        assert run_cell("two = 2\n", cell_id) == run_cell(stub.rstrip()) == "half = 0.5\n"
+
+    path.write_text(RIGHT, encoding="utf-8")
+    course.edit("0.1")
+    for text in ("typed, and never run\n", "half = 0.5", "typed, and never run\n"):
+        assert run_cell(text, cell_id) == RIGHT
+    assert run_cell("changed since\n", cell_id) == "changed since\n"
+    assert backups(copy) >= {"one = 1\n", "two = 2\n", "typed, and never run\n", RIGHT}
+
+
+def test_a_cell_can_undo_its_own_change_but_not_another_cells(run_cell):
+    assert [run_cell(text, "old") for text in "aba"] == list("aba")
+    assert run_cell("c", "new") == run_cell("a", "old") == "c"
+
+
+def test_run_all_does_not_reset_a_second_time(copy, monkeypatch):
+    path = copy / find("0.1").file
+    for cell_id, stays in [("a", False), ("a", True), ("b", False)]:
+        monkeypatch.setattr(notebook, "cell_id", lambda cell_id=cell_id: cell_id)
+        path.write_text("mine = 1")
+        course.reset("0.1")
+        assert (path.read_text(encoding="utf-8") == "mine = 1") == stays
+
+
+def test_an_id_without_quotes_is_refused(copy, capsys):
+    page = copy / find("18.1").file
+    page.write_text("my_page = 1")
+    for call in (course.reset, course.check, course.hint, course.solution, course.edit):
+        for number in (18.10, np.float32(2.10), 6.0):
+            call(number)
+            assert capsys.readouterr().out.startswith("Put the ID in quotes")
+    for call in (course.passed, course.load):
+        with pytest.raises(UserError, match="quotes"):
+            call(2.10)
+    course.reset(None)
+    assert page.read_text() == "my_page = 1"
+
+
+@pytest.mark.parametrize("below", ["", "    return 1, arrays\n"])
+def test_a_started_file_names_the_line_that_is_not_written(hand_in, below):
+    source = "class Value:\n    pass\ndef gradients(f, arrays):\n    raise NotImplementedError\n"
+    verdict = hand_in("18.1", source + below)
+    assert (verdict.state, verdict.line) == ("failed", 4)
+
+
+def test_lab_tells_a_chapter_from_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for word in ["6", "06", "6/", "6.2", "ch6", "attention", "chapters/06_attention.ipynb"]:
+        assert lab.read_arguments([word, "--port", "9"], None, None) == (None, 6, ["--port", "9"])
+    assert lab.read_arguments(["mine", "6"], None, None) == (Path("mine"), 6, [])
+    for words in ["99", "6-7", "6 7", "chapter 6", "notes.ipynb", "one two"]:
+        with pytest.raises(UserError):
+            lab.read_arguments(words.split(), None, None)
+    workspace.add_missing(tmp_path / "6", {"exercises/course.json": b'{"format": 1}'})
+    assert lab.read_arguments(["6"], None, None) == (Path("6"), None, [])
 
 
 def test_every_chapter_has_the_same_first_cell():

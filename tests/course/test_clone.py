@@ -126,7 +126,7 @@ def test_work_in_the_clone_is_carried_over_however_the_learner_pulls(upstream, m
     assert git(mine, "pull", check=False).returncode
     for command in filter(None, commands.split(";")):
         git(mine, *command.split(), check=False)
-    assert not {"my answer", "my note"} & set(material.material()[STUB].decode().splitlines())
+    assert material.material()[STUB].decode() in (FIRST[STUB], SECOND[STUB])
     assert b"my note" not in material.material()[CHAPTER]
 
     folder = finding.find_exercises(restore=True).parent
@@ -224,7 +224,7 @@ def test_the_list_of_shipped_files_is_current(monkeypatch):
     # Where the list has been rewritten for the next commit, it describes the files on disk.
     stale = {n for n in stale if not shipped.ids_of(read(n)) & listed.get(n, set())}
     stale |= {name for name in listed.keys() - files.keys() if not read(name)}
-    assert not stale, "Run: python minitransformer/course/folders/shipped.py"
+    assert not stale, "Run .ci/hooks/pre-commit, and commit .shipped."
 
 
 def read(name):

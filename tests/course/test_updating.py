@@ -20,7 +20,6 @@ from minitransformer.course.folders.shipped import CHECKOUT
 from minitransformer.course.solutions import solution_source
 from tests.course.test_grading import run, write, zipped
 
-FORMAT_1_COMMIT = "f5cbfbe"
 TOUR, SHARES = "chapters/00_tour.ipynb", "exercises/00_tour/row_shares.py"
 
 
@@ -134,6 +133,7 @@ def test_a_damaged_notebook_is_left_alone(copy, tmp_path):
         (zipped({RECORD: '{"format": 2}', "../outside.py": ""}), "leads out"),
         (zipped({RECORD: '{"format": 2}', "/outside.py": ""}), "leads out"),
         (zipped({RECORD: '{"format": 3}'}), "newer"),
+        (zipped({RECORD: '{"format": 1}', "minitransformer/course/a.py": ""}), "the repository"),
         (zipped({RECORD: '{"format": 2}', TOUR: "{"}), "damaged"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -155,17 +155,23 @@ def test_a_release_overwrites_nothing_and_an_authors_clone_is_left_to_git(copy, 
         run("update")
 
 
-def test_a_folder_made_by_the_first_release_is_updated(tmp_path):
+def test_an_update_from_the_package_keeps_the_instructors_edits(copy, tmp_path):
+    run("release", tmp_path / "week", "--chapters", "0")
+    write(tmp_path / "week", {SHARES: "the instructor's stub", "backups/exercises/a.1.py": ""})
+    updating.update(copy, tmp_path / "week")
+    assert SHARES not in updating.update(copy).replaced
+    assert (copy.parent / SHARES).read_text() == "the instructor's stub"
+    assert not (copy.parent / "backups").exists()
+    run("release", tmp_path / "next week", "--chapters", "0")
+    assert updating.update(copy, tmp_path / "next week").replaced == [SHARES]
+
+
+@pytest.mark.parametrize(
+    ("commit", "version"), [("f5cbfbe", 1), pytest.param("3e8be59", 2, marks=pytest.mark.long)]
+)
+def test_a_folder_made_by_an_earlier_release_is_updated(tmp_path, commit, version):
     nbformat = pytest.importorskip("nbformat")
-    command = [
-        "git",
-        "archive",
-        "--format=zip",
-        "-0",
-        FORMAT_1_COMMIT,
-        "minitransformer",
-        "chapters",
-    ]
+    command = ["git", "archive", "--format=zip", "-0", commit, ":!tests"]
     archive = shutil.which("git") and subprocess.run(command, cwd=CHECKOUT, capture_output=True)
     if not archive or archive.returncode:
         pytest.skip("needs the repository's history")
@@ -173,11 +179,12 @@ def test_a_folder_made_by_the_first_release_is_updated(tmp_path):
     root = tmp_path / "my course"
     command = [sys.executable, "-m", "minitransformer", "course", "init", root]
     subprocess.run(command, cwd=tmp_path / "old", env=os.environ | {"PYTHONPATH": ""}, check=True)
-    assert workspace.read_record(root / "exercises") == {"format": 1}
+    assert workspace.read_record(root / "exercises")["format"] == version
 
     answers = {f"exercises/{e.file}": solution_source(e.load()) for e in (find("0.1"), find("6.1"))}
     answers["exercises/06_attention/masks.py"] = "half = (\r\n"
     own = {"notes.txt": "mine", "exercises/.hints/6.1-1": "", "chapters/runs/1/log": "loss"}
+    own["exercises/.backups/06_attention/masks.py.1.bak"] = "an earlier try"
     write(root, answers | own)
     chapters = sorted(root.glob("chapters/*.ipynb"))
 
@@ -194,6 +201,7 @@ def test_a_folder_made_by_the_first_release_is_updated(tmp_path):
     assert_nothing_lost(before, root)
     now, fresh = snapshot(root), material()
     assert all(now[name] == before[name] for name in answers | own)
+    assert now["backups/exercises/06_attention/masks.1.py"] == b"an earlier try"
     for path, was in edited.items():
         nbformat.validate(json.loads(path.read_bytes()))
         merged = texts(json.loads(path.read_bytes())["cells"])

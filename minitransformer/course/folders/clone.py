@@ -220,6 +220,7 @@ class Carrier:
                 return False
             heading = f"Your versions are in {self.root.name}/, so the clone's were put back"
             report(heading, sorted(changed), NAMES_SHOWN)
+            note("To change the course itself, see docs/writing-exercises.md.")
         if merging or (conflicts and git.git_line("rev-parse", "--verify", "REBASE_HEAD")):
             note("A pull is unfinished. `git status` in the clone says how to finish it.")
         elif tracked != git.tree(git.commit, WORKED_IN):

@@ -32,8 +32,7 @@ def write_release(target: Path, chapters: set[int] | None) -> Files:
                 zipped.writestr(f"{target.stem}/{name}", content)
         workspace.write(target, buffer.getvalue())
     else:
-        for name, content in files.items():
-            workspace.write(target / name, content)
+        workspace.add_missing(target, files)
     return files
 
 

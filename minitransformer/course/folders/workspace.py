@@ -1,6 +1,7 @@
 """A course folder: chapters/, exercises/ and docs/, side by side. No work in it is ever lost."""
 
 import json
+import os
 from itertools import count
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -38,7 +39,11 @@ def init(folder: Path) -> list[Path]:
 def add_missing(folder: Path, files: Files) -> list[Path]:
     missing = {folder / name: data for name, data in files.items() if not (folder / name).exists()}
     for path, content in missing.items():
-        write(path, content)
+        # Not synced, as `write` is: that takes seconds for a whole course, and these are copies.
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft = path.with_name(f".{path.name}.{os.getpid()}")
+        draft.write_bytes(content)
+        draft.replace(path)
     return sorted(missing)
 
 
