@@ -213,6 +213,24 @@ def test_a_download_hands_out_the_originals_or_nothing(tmp_path, monkeypatch, us
         assert not (tmp_path / "new").exists()
 
 
+@pytest.mark.long
+@pytest.mark.parametrize("release", ["f5cbfbe", "3e8be59"])
+def test_work_in_the_download_of_an_earlier_release_is_carried_over(tmp_path, release):
+    archive = ["archive", "-0", "-o", tmp_path / "old.zip", release, "chapters", "exercises"]
+    if git(CHECKOUT, *archive, "minitransformer/course", check=False).returncode:
+        pytest.skip("needs the repository's history")
+    zipfile.ZipFile(tmp_path / "old.zip").extractall(root := tmp_path / "old")
+    annotated = json.loads((root / CHAPTER).read_bytes())
+    annotated["cells"] += json.loads(notebook(mine="my note"))["cells"]
+    put(root, {STUB: RIGHT, CHAPTER: json.dumps(annotated)})
+
+    folder, fresh = finding.find_exercises(root).parent, material.material()
+    assert {name for name in fresh if (folder / name).read_bytes() != fresh[name]} == {*WORK}
+    assert (folder / STUB).read_text(encoding="utf-8") == RIGHT
+    new_cells = ["".join(cell["source"]) for cell in json.loads(fresh[CHAPTER])["cells"]]
+    assert sorted(cells_of(folder / CHAPTER)) == sorted([*new_cells, "my note"])
+
+
 def test_the_list_of_shipped_files_is_current(monkeypatch):
     monkeypatch.delenv(shipped.AUTHOR_VARIABLE)
     committed = Shipped(CHECKOUT)

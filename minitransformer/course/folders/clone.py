@@ -3,9 +3,11 @@
 import json
 import shutil
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from minitransformer.course.folders import updating, workspace
 from minitransformer.course.folders.material import (
@@ -24,6 +26,8 @@ WORKED_IN = ("chapters", "exercises")
 LEFT_BY_COMMANDS = ("chapters/runs/*", "exercises/runs/*", "exercises/.hints/*")
 LEDGER = "exercises/.carried.json"
 NAMES_SHOWN = 8
+# The downloads of two releases have no list of their files. These records describe them.
+UNLISTED_RECORDS = (updating.FORMAT_1_RECORD, Path(__file__).with_name("unlisted_download.json"))
 
 
 @dataclass(frozen=True)
@@ -77,6 +81,10 @@ class Carrier:
     @cached_property
     def material(self) -> Files:
         return material(complete=False)
+
+    @cached_property
+    def unlisted(self) -> list[dict[str, Any]]:
+        return [] if self.shipped.known else list(map(workspace.read_json, UNLISTED_RECORDS))
 
     def prepare(self) -> None:
         self.shipped.keep_originals()
@@ -137,7 +145,6 @@ class Carrier:
         return [(name, fields.split()[2], fields.split()[1]) for fields, name in rows]
 
     def on_disk(self) -> Iterator[Work]:
-        # A download from before there was a list is compared with this package's files.
         shipped = self.shipped if self.shipped.known else Shipped()
         names = set(shipped.names())
         for path in sorted(p for folder in WORKED_IN for p in (self.clone / folder).rglob("*")):
@@ -148,7 +155,8 @@ class Carrier:
                 content = path.read_bytes()
                 # Both sides of a conflict are in git, without its markers.
                 marked = self.shipped.commit and b"\n<<<<<<< " in b"\n" + content
-                if marked or shipped.is_original(name, content):
+                earlier = (record["files"].get(name) for record in self.unlisted)
+                if marked or shipped.is_original(name, content) or fingerprint(content) in earlier:
                     continue
             status = path.stat()
             yield Work(name, f"{status.st_mtime_ns}-{status.st_size}", True)
@@ -176,12 +184,16 @@ class Carrier:
         content = read_file(self.clone / work.name) if work.on_disk else git.blob(work.version)
         if content is None:
             raise UserError(f"Cannot read your {work.name} from {self.clone}.")
-        outdated = work.began_as and work.began_as not in git.ids.get(work.name, ())
-        if outdated and work.name.endswith(".ipynb") and work.name in self.material:
-            originals = cell_fingerprints(git.blob(work.began_as or "") or b"")
-            if merged := updating.merge(content, self.material[work.name], originals):
-                workspace.back_up(self.root, work.name, content)
-                return merged
+        if not work.name.endswith(".ipynb"):
+            return content
+        originals = " ".join(record["cells"].get(work.name, "") for record in self.unlisted).strip()
+        if work.began_as and work.began_as not in git.ids.get(work.name, ()):
+            with suppress(ValueError, KeyError, TypeError):  # that version is no notebook
+                originals = cell_fingerprints(git.blob(work.began_as) or b"")
+        new = originals and self.material.get(work.name)
+        if new and (merged := updating.merge(content, new, originals)):
+            workspace.back_up(self.root, work.name, content)
+            return merged
         return content
 
     def copy_runs_and_hints(self) -> None:
