@@ -1,5 +1,7 @@
 import sys
 from collections.abc import Iterator
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -23,10 +25,11 @@ from minitransformer.cli.streams import (
     named_file,
     stdin_file,
 )
-from minitransformer.messages import note
+from minitransformer.files import write_atomically, writing
+from minitransformer.messages import UserError, note
 
 if TYPE_CHECKING:
-    from minitransformer.inference.scored import Translation
+    from minitransformer.inference.parts import SearchResult
 
 
 def translate(
@@ -44,8 +47,14 @@ def translate(
     ] = None,
     output: Output = None,
     split_sentences: Annotated[
-        bool, Option("--split-sentences", help="Translate a line's sentences one by one.")
-    ] = False,
+        bool | None,
+        Option(
+            "--split-sentences/--no-split-sentences",
+            help="Translate each sentence alone, or each line whole. "
+            "By default, lines are cut until they are like the training lines.",
+            show_default=False,
+        ),
+    ] = None,
     n_best: Annotated[
         int | None, Option(metavar="N", help="Print N translations a line, with their scores.")
     ] = None,
@@ -75,38 +84,44 @@ def translate(
         check_output_path(output, "--output", inputs=[source or stdin_file()])
     if attention is not None:
         attention = attention.expanduser()
-        check_picture_path(attention)
+        check_picture_path(attention, inputs=[source or stdin_file()])
+        if output is not None and output.resolve() == attention.resolve():
+            raise UserError(f"--output and --attention both name {output}. Choose two names.")
     count = 1 if n_best is None else n_best
     how: dict[str, Any] = {"beam": beam, "alpha": alpha, "sampling": sampling}
-    with using_files(use) as own:
+    with using_files(use) as own, ExitStack() as files:
         translator = Translator.load(model, device=device, own=own, trust_code=trust_code)
         translator.search_settings(**how, n=count)  # refuse bad ones before waiting for input
         how["split_sentences"] = split_sentences
-        if source is None and sys.stdin.isatty():
-            note("Type a sentence and press Enter. Ctrl-C ends.")
-        if attention is None:
-            chunks = translator.chunks(lines, split_sentences)
-        else:
+        if typed := source is None and sys.stdin.isatty():
+            end_of_input = "Ctrl-Z and Enter" if sys.platform == "win32" else "Ctrl-D"
+            ending = f"{end_of_input} ends, and writes {output}" if output else "Ctrl-C ends"
+            note(f"Type a sentence and press Enter. {ending}.")
+        chunks = translator.chunks(lines)
+        if attention is not None:
             from minitransformer.inference.attention_file import drawing_the_first
 
-            chunks = drawing_the_first(translator, lines, attention, **how)
-        with line_writer(output) as write:
-            for first_line, chunk in chunks:
-                if n_best is None and not as_json:
-                    write(translator.translate(chunk, first_line=first_line, **how))
-                else:
-                    lists = translator.n_best(chunk, count, first_line=first_line, **how)
-                    write(scored_rows(first_line, chunk, lists, as_json))
+            # Someone who is typing wants to see the picture before the input ends.
+            at_once = partial(write_atomically, attention)
+            save = at_once if typed else files.enter_context(writing(attention))
+            chunks = drawing_the_first(translator, lines, attention, save, **how)
+        write = files.enter_context(line_writer(output))
+        for first_line, chunk in chunks:
+            if n_best is None and not as_json:
+                write(translator.translate(chunk, first_line=first_line, **how))
+            else:
+                lists = translator.n_best(chunk, count, first_line=first_line, **how)
+                write(scored_rows(first_line, chunk, lists, as_json))
 
 
 def scored_rows(
-    first_line: int, lines: list[str], lists: list[list["Translation"]], as_json: bool
+    first_line: int, lines: list[str], lists: list[list["SearchResult"]], as_json: bool
 ) -> Iterator[str]:
     for number, (line, found) in enumerate(zip(lines, lists, strict=True), first_line):
         if as_json:
-            best = found[0].text if found else ""
-            n_best = [each.as_json() for each in found]
-            yield json_line({"line": number, "source": line, "translation": best, "n_best": n_best})
+            best, cut = (found[0].text, found[0].cut) if found else ("", False)
+            row = {"line": number, "source": line, "translation": best, "cut": cut}
+            yield json_line(row | {"n_best": [each.as_json() for each in found]})
         elif found:
             yield from (f"{number}\t{each.score:.4f}\t{each.text}" for each in found)
         else:

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from minitransformer.data.tokenizer import END, encode_cropped
+from minitransformer.data.tokenizer import END
 from minitransformer.inference.attention_weights import record
+from minitransformer.inference.searching import with_end
 from minitransformer.inference.translator import Translator
 from minitransformer.messages import UserError
 from minitransformer.nn import Batch
@@ -82,15 +83,16 @@ def attention_maps(
     """Where every head looks while the model writes this translation, or else its own."""
     if not isinstance(sentence, str) or not isinstance(translation, str | None):
         raise TypeError("attention_maps takes one sentence as a string, not a list of lines.")
-    tokenizer, longest = translator.tokenizer, translator.settings.max_length
-    [source] = translator.encode_sources([sentence], "the sentence to draw")
+    [source] = translator.encode([sentence])
+    translator.check_fits(source, "The sentence to draw")
     if source == [END]:
         raise UserError("The sentence is blank, so there is no attention to show.")
     if translation is None:
         [found] = translator.search([source], beam=beam, alpha=alpha)
-        target = [*found, END][:longest]
+        target = with_end(translator, source, found)
     else:
-        [target] = encode_cropped(tokenizer, [translation], longest, what="the translation to draw")
+        [target] = translator.encode_targets([translation])
+        translator.check_fits(target, "The translation to draw")
     return maps_of_ids(translator, source, target)
 
 

@@ -4,11 +4,14 @@ import math
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
+
 from minitransformer.inference.attention_maps import KINDS, AttentionMaps, maps_of_ids
 from minitransformer.inference.attention_weights import CannotShowAttention
 from minitransformer.inference.attention_words import between_words, words_of
-from minitransformer.inference.input_notes import never_seen
-from minitransformer.inference.scored import Translation
+from minitransformer.inference.input_notes import CUT_OFF, never_seen
+from minitransformer.inference.parts import Part, join_results, parts_of
+from minitransformer.inference.scored import Translation, best_combinations
 from minitransformer.inference.translator import Translator
 from minitransformer.messages import UserError, visible
 
@@ -51,9 +54,11 @@ class Answers:
             raise UserError(
                 f"That is {len(text):,} characters, and the limit is {MAX_CHARACTERS:,}."
             )
-        text = " ".join(text.encode(errors="replace").decode().splitlines())
-        found = self.translations(text)
-        answer: dict[str, Any] = {"notes": self._notes(text), "attention": None}
+        text = text.encode(errors="replace").decode()
+        parts, ways = self.translations(text)
+        found = [join_results(self.translator, parts, way) for way in ways]
+        notes = [f"Warning: {problem}" for _, problem in never_seen(self.translator, [text])]
+        answer: dict[str, Any] = {"notes": notes, "attention": None}
         answer["translations"] = [
             {
                 "text": visible(each.text),
@@ -64,28 +69,37 @@ class Answers:
         ]
         if found:
             check_index("choice", choice, len(found))
+            if found[choice].cut:
+                notes.append(f"Warning: {CUT_OFF}")
             try:
-                answer["attention"] = word_attention(self.maps(text, choice), kind, layer, head)
+                blocks = [word_attention(m, kind, layer, head) for m in self.maps(text, choice)]
+                answer["attention"] = on_one_diagonal(blocks)
             except CannotShowAttention as error:
-                answer["notes"].append(str(error))
+                notes.append(str(error))
         return answer
 
-    def _translations(self, text: str) -> list[Translation]:
-        beam, alpha = self.settings.beam, self.settings.alpha
-        return self.translator.n_best([text], min(beam, ALTERNATIVES), beam=beam, alpha=alpha)[0]
+    def _translations(self, text: str) -> tuple[list[Part], list[list[Translation]]]:
+        """The text's parts, and the best ways to choose a translation of each."""
+        parts = parts_of(self.translator, text.splitlines(), None, 1)
+        count = min(self.settings.beam, ALTERNATIVES)
+        lists = self.translator.candidates(parts, count, self.settings)
+        return parts, best_combinations(lists, count) if parts else []
 
-    def _maps(self, text: str, choice: int) -> AttentionMaps:
-        [source] = self.translator.encode_sources([text])
-        return maps_of_ids(self.translator, source, self.translations(text)[choice].ids)
+    def _maps(self, text: str, choice: int) -> list[AttentionMaps]:
+        parts, ways = self.translations(text)
+        pairs = zip(parts, ways[choice], strict=True)
+        return [maps_of_ids(self.translator, part.ids, output.ids) for part, output in pairs]
 
-    def _notes(self, text: str) -> list[str]:
-        translator, longest = self.translator, self.settings.max_length
-        notes = [f"Warning: {problem}" for _, problem in never_seen(translator, [text])]
-        if len(translator.sentences(text)) > 1:
-            notes.append("That is several sentences. The model may fuse them: try one at a time.")
-        if len(translator.tokenizer.encode([text])[0]) >= longest:
-            notes.append(f"Only the first {longest - 1:,} tokens are translated.")
-        return notes
+
+def on_one_diagonal(blocks: list[dict[str, Any]]) -> dict[str, Any]:
+    """The attention of a text's parts as one table. No part sees another, so the rest is zero."""
+    queries, keys = ([w for block in blocks for w in block[side]] for side in ("queries", "keys"))
+    weights, row, column = np.zeros((len(queries), len(keys))), 0, 0
+    for block in blocks:
+        height, width = len(block["queries"]), len(block["keys"])
+        weights[row : row + height, column : column + width] = block["weights"]
+        row, column = row + height, column + width
+    return blocks[0] | {"queries": queries, "keys": keys, "weights": weights.tolist()}
 
 
 def word_attention(

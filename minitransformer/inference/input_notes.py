@@ -1,6 +1,5 @@
-"""Warnings about input that a model is bound to translate badly, though fluently."""
+"""Warnings about lines that a model has translated badly, though fluently."""
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -11,9 +10,7 @@ if TYPE_CHECKING:
 
 MAX_LINES_NAMED = 5  # of those that arrive together
 MAX_ITEMS_NAMED = 10
-CHARACTERS_PER_TOKEN = 16  # the longest subword: text beyond max_length times this is never read
-# Punctuation with more text after it. Without any, the sentence splitter need not be loaded.
-MAY_HOLD_SEVERAL = re.compile(r"[^\w\s,'-]\s*\w")
+CUT_OFF = "the translation was cut off at the length limit, before the model ended it."
 
 
 def never_seen(translator: "Translator", lines: Sequence[str]) -> Iterator[tuple[int, str]]:
@@ -43,28 +40,18 @@ def listed(kind: str, items: list[str]) -> str:
     return f"the {kind}{'s' if len(items) > 1 else ''} {names}{more}"
 
 
-class InputNotes:
-    """Looks at the lines of one input, a chunk at a time."""
+def warn_of_unseen_text(
+    translator: "Translator", lines: Sequence[str], first_line: int = 1
+) -> None:
+    problems = list(never_seen(translator, lines))
+    for index, problem in problems[:MAX_LINES_NAMED]:
+        note(f"Warning: line {first_line + index}: {problem}")
+    if (more := len(problems) - MAX_LINES_NAMED) > 0:
+        note(f"Warning: {more:,} more line(s) have text that the model never saw.")
 
-    def __init__(self, translator: "Translator", split_sentences: bool) -> None:
-        self.translator, self.split_sentences = translator, split_sentences
-        self.advised_splitting = split_sentences
 
-    def check(self, lines: Sequence[str], first_line: int = 1) -> None:
-        if not self.split_sentences:
-            read = self.translator.settings.max_length * CHARACTERS_PER_TOKEN
-            lines = [line[:read] for line in lines]
-        problems = list(never_seen(self.translator, lines))
-        for index, problem in problems[:MAX_LINES_NAMED]:
-            note(f"Warning: line {first_line + index}: {problem}")
-        if (more := len(problems) - MAX_LINES_NAMED) > 0:
-            note(f"Warning: {more:,} more line(s) have text that the model never saw.")
-        for number, line in enumerate(lines, first_line):
-            if self.advised_splitting or not MAY_HOLD_SEVERAL.search(line):
-                continue
-            if len(self.translator.sentences(line)) > 1:
-                self.advised_splitting = True
-                note(
-                    f"Line {number} holds several sentences. A model that learned single ones may "
-                    "fuse or drop them: add --split-sentences."
-                )
+def warn_of_cut_outputs(name: str, line_numbers: list[int]) -> None:
+    if numbers := list(dict.fromkeys(line_numbers)):
+        named = ", line ".join(map(str, numbers[:MAX_ITEMS_NAMED]))
+        more = len(numbers) - MAX_ITEMS_NAMED
+        note(f"Warning: {name}, line {named}{f' and {more:,} more' if more > 0 else ''}: {CUT_OFF}")

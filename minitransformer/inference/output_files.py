@@ -27,8 +27,10 @@ def check_output_path(path: Path, flag: str, inputs: Iterable[str | Path | None]
     check_writable(path)
 
 
-def check_picture_path(path: Path, flag: str = "--attention") -> None:
-    check_output_path(path, flag)
+def check_picture_path(
+    path: Path, flag: str = "--attention", inputs: Iterable[str | Path | None] = ()
+) -> None:
+    check_output_path(path, flag, inputs)
     if path.suffix.lower() not in PICTURE_SUFFIXES:
         raise UserError(
             f"{flag} {path}: the name must end in one of {', '.join(PICTURE_SUFFIXES)}."

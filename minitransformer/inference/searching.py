@@ -24,7 +24,6 @@ from minitransformer.search.sampling import Sampling, sample_outputs
 if TYPE_CHECKING:
     from minitransformer.inference.translator import Translator
 
-EXTRA_LENGTH = 50  # an output may be this much longer than its input (section 6.1)
 # Source tokens times hypotheses, in one batch.
 BATCH_BUDGET = {"cpu": 5000, "cuda": 50_000}
 # A small model's cache leaves room for more, which spreads Python's cost for each step.
@@ -65,7 +64,7 @@ def n_best_outputs(
         if passes > 1:
             outputs = in_batches(translator, search, remaining, settings.beam)
         for index, text in enumerate(translator.tokenizer.decode(outputs)):
-            whole = with_end(sources[index], outputs[index], settings)
+            whole = with_end(translator, sources[index], outputs[index])
             is_new = passes == 1 or (bool(outputs[index]) and whole not in excluded[index])
             if is_new:
                 by_text[index].setdefault(text, outputs[index])
@@ -89,13 +88,14 @@ def random_outputs(
     return in_batches(translator, search, sources, beam=1)
 
 
-def output_limit(source: Ids, settings: Settings) -> int:
-    return min(len(source) + EXTRA_LENGTH, settings.max_length)
+def output_limit(translator: "Translator", source: Ids) -> int:
+    longest = translator.training_lines.longest_output(len(source))
+    return min(longest, translator.settings.max_length)
 
 
-def with_end(source: Ids, output: Ids, settings: Settings) -> Ids:
+def with_end(translator: "Translator", source: Ids, output: Ids) -> Ids:
     """An output with its end token, unless the search cut it off at the limit."""
-    return output if len(output) >= output_limit(source, settings) else [*output, END]
+    return output if len(output) >= output_limit(translator, source) else [*output, END]
 
 
 def in_batches(
@@ -110,7 +110,7 @@ def in_batches(
 
     def search_batch(batch: list[int]) -> list[Ids]:
         source = Tokens.of([sources[index] for index in batch], device.xp)
-        limits = np.array([output_limit(sources[index], settings) for index in batch])
+        limits = np.array([output_limit(translator, sources[index]) for index in batch])
         return search(start_decoding(translator.model, source), limits, batch)
 
     with pieces.using(translator.table), no_grad():

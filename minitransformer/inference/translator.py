@@ -3,19 +3,24 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
-
-import sentencex
 
 from minitransformer.data.languages import code_of, split_languages
-from minitransformer.data.tokenizer import END, Tokenizer, encode_cropped
+from minitransformer.data.splitting import split_sentences as sentences_of
+from minitransformer.data.tokenizer import END, Tokenizer
 from minitransformer.inference.chunks import arriving_chunks
-from minitransformer.inference.input_notes import InputNotes
+from minitransformer.inference.input_notes import warn_of_cut_outputs, warn_of_unseen_text
 from minitransformer.inference.loading import load_run
-from minitransformer.inference.scored import Translation, best_combinations, joined, scored
+from minitransformer.inference.parts import (
+    Part,
+    SearchResult,
+    by_line,
+    join_results,
+    join_texts,
+    parts_of,
+)
+from minitransformer.inference.scored import Translation, best_combinations, scored
 from minitransformer.inference.searching import (
     BATCH_BUDGET,
-    EXTRA_LENGTH,
     best_outputs,
     even_batches,
     n_best_outputs,
@@ -28,22 +33,14 @@ from minitransformer.messages import UserError, note
 from minitransformer.nn import Transformer
 from minitransformer.pieces import Table
 from minitransformer.runs.architecture import TRANSFORMER, Architecture
-from minitransformer.runs.folder import RunConfig, model_folder, read_config
+from minitransformer.runs.folder import RunConfig, lines_of, model_folder, read_config
 from minitransformer.runs.settings import Settings
+from minitransformer.runs.training_lines import EXTRA_LENGTH, TrainingLines
 from minitransformer.search.sampling import Sampling
 
 __all__ = ["BATCH_BUDGET", "EXTRA_LENGTH", "Translator", "even_batches", "translate"]
 
 MAX_N_BEST = 100
-NO_SPACE_BETWEEN_SENTENCES = {"zh", "yue", "ja"}
-
-
-class Source(NamedTuple):
-    """What is translated as a whole: a line, or one of its sentences."""
-
-    line: int  # its number in the input
-    sentence: int  # its place in the line
-    ids: list[int]
 
 
 @dataclass
@@ -99,6 +96,10 @@ class Translator:
         return config.data if config.data in NAMES else None
 
     @property
+    def training_lines(self) -> TrainingLines:
+        return lines_of(self.config)
+
+    @property
     def threads(self) -> int:
         return (self.settings.threads or core_count()) if self.device.name == "cpu" else 1
 
@@ -109,25 +110,31 @@ class Translator:
         beam: int | None = None,
         alpha: float | None = None,
         sampling: Sampling | None = None,
-        split_sentences: bool = False,
+        split_sentences: bool | None = None,
         name: str = "input",
         first_line: int = 1,
     ) -> list[str]:
-        """One translation for each line. Blank lines stay blank; long ones are cropped.
+        """One translation for each line. Blank lines stay blank.
 
-        beam and alpha default to the model's own. With `sampling`, translations are drawn at
-        random. The warnings call the lines `name`.
+        A line goes in parts where it has more sentences, or longer ones, than the training lines.
+        With split_sentences=True each sentence goes alone, and with False any line that fits in
+        max_length goes whole. beam and alpha default to the model's own. With `sampling`,
+        translations are drawn at random. The warnings call the lines `name`.
         """
         self.search_settings(beam, alpha, sampling)
-        sources = self._sources(lines, split_sentences, name, first_line)
+        parts = parts_of(self, lines, split_sentences, first_line)
         if sampling is None:
-            outputs = self.search([source.ids for source in sources], beam=beam, alpha=alpha)
+            outputs = self.search([part.ids for part in parts], beam=beam, alpha=alpha)
         else:
-            outputs = self._sample(sources, sampling, draw=0)
-        texts: list[list[str]] = [[] for _ in lines]
-        for source, text in zip(sources, self.tokenizer.decode(outputs), strict=True):
-            texts[source.line - first_line].append(text)
-        return list(map(self._sentence_space.join, texts))
+            outputs = self._sample(parts, sampling, draw=0)
+        ended = (with_end(self, p.ids, ids) for p, ids in zip(parts, outputs, strict=True))
+        cut = [part.line for part, ids in zip(parts, ended, strict=True) if ids[-1] != END]
+        warn_of_cut_outputs(name, cut)
+        texts = iter(self.tokenizer.decode(outputs))
+        return [
+            join_texts(self, line, [next(texts) for _ in line])
+            for line in by_line(parts, len(lines), first_line)
+        ]
 
     def n_best(
         self,
@@ -137,37 +144,43 @@ class Translator:
         beam: int | None = None,
         alpha: float | None = None,
         sampling: Sampling | None = None,
-        split_sentences: bool = False,
+        split_sentences: bool | None = None,
         name: str = "input",
         first_line: int = 1,
-    ) -> list[list[Translation]]:
+    ) -> list[list[SearchResult]]:
         """For each line, the n best different translations with their scores, or n random ones.
 
         The first is the one that `translate` gives. A blank line has none.
         """
         settings = self.search_settings(beam, alpha, sampling, n)
-        sources = self._sources(lines, split_sentences, name, first_line)
-        if sampling is None:
-            outputs = n_best_outputs(self, [source.ids for source in sources], settings, n)
-        else:
-            draws = [self._sample(sources, sampling, draw) for draw in range(n)]
-            outputs = [list(each) for each in zip(*draws, strict=True)]
-        pairs = [(s.ids, ids) for s, found in zip(sources, outputs, strict=True) for ids in found]
-        targets = [with_end(*pair, settings) for pair in pairs]
-        translations = iter(scored(self, [pair[0] for pair in pairs], targets, settings.alpha))
-
-        by_line: list[list[list[Translation]]] = [[] for _ in lines]
-        for source, found in zip(sources, outputs, strict=True):
-            by_line[source.line - first_line].append([next(translations) for _ in found])
+        parts = parts_of(self, lines, split_sentences, first_line)
+        candidates = iter(self.candidates(parts, n, settings, sampling))
         results = []
-        for lists in by_line:
+        for line in by_line(parts, len(lines), first_line):
+            lists = [next(candidates) for _ in line]
             ways = (
                 best_combinations(lists, n) if lists and not sampling else zip(*lists, strict=True)
             )
-            results.append([joined(way, self._sentence_space) for way in ways])
+            results.append([join_results(self, line, way) for way in ways])
+        numbered = enumerate(results, first_line)
+        warn_of_cut_outputs(name, [at for at, found in numbered if any(e.cut for e in found)])
         if short := sum(0 < len(found) < n for found in results):
             note(f"The search found fewer than {n} different translations of {short:,} line(s).")
         return results
+
+    def candidates(
+        self, parts: list[Part], n: int, settings: Settings, sampling: Sampling | None = None
+    ) -> list[list[Translation]]:
+        """For each part, its n best translations, or n random ones."""
+        if sampling is None:
+            outputs = n_best_outputs(self, [part.ids for part in parts], settings, n)
+        else:
+            draws = [self._sample(parts, sampling, draw) for draw in range(n)]
+            outputs = [list(each) for each in zip(*draws, strict=True)]
+        pairs = [(p.ids, ids) for p, found in zip(parts, outputs, strict=True) for ids in found]
+        targets = [with_end(self, *pair) for pair in pairs]
+        translations = iter(scored(self, [pair[0] for pair in pairs], targets, settings.alpha))
+        return [[next(translations) for _ in found] for found in outputs]
 
     def score(
         self,
@@ -183,10 +196,10 @@ class Translator:
         if len(sources) != len(targets):
             raise UserError(f"{len(sources):,} sources, but {len(targets):,} targets.")
         settings = self.search_settings(None, alpha)
-        source_ids = self.encode_sources(sources, "source", first_line)
-        target_ids = encode_cropped(
-            self.tokenizer, targets, settings.max_length, what="target", first_line=first_line
-        )
+        source_ids, target_ids = self.encode(sources), self.encode_targets(targets)
+        for number, pair in enumerate(zip(source_ids, target_ids, strict=True), first_line):
+            for side, ids in zip(("source", "target"), pair, strict=True):
+                self.check_fits(ids, f"Line {number} of the {side}")
         return scored(self, source_ids, target_ids, settings.alpha)
 
     def stream(
@@ -196,11 +209,11 @@ class Translator:
         beam: int | None = None,
         alpha: float | None = None,
         sampling: Sampling | None = None,
-        split_sentences: bool = False,
+        split_sentences: bool | None = None,
     ) -> Iterator[str]:
         """Translate lines as they arrive, in order, holding only a bounded number at a time."""
         self.search_settings(beam, alpha, sampling)  # refuse bad ones before waiting for input
-        for first_line, chunk in self.chunks(lines, split_sentences):
+        for first_line, chunk in self.chunks(lines):
             yield from self.translate(
                 chunk,
                 beam=beam,
@@ -210,31 +223,37 @@ class Translator:
                 first_line=first_line,
             )
 
-    def chunks(
-        self, lines: Iterable[str], split_sentences: bool = False
-    ) -> Iterator[tuple[int, list[str]]]:
+    def chunks(self, lines: Iterable[str]) -> Iterator[tuple[int, list[str]]]:
         """Each chunk with the number of its first line, after any warning about its text."""
-        first_line, notes = 1, InputNotes(self, split_sentences)
+        first_line = 1
         for chunk in arriving_chunks(lines):
-            notes.check(chunk, first_line)
+            warn_of_unseen_text(self, chunk, first_line)
             yield first_line, chunk
             first_line += len(chunk)
 
     def sentences(self, line: str) -> list[str]:
         """A line's sentences, by the rules and abbreviations of the source language."""
-        return [each.strip() for each in sentencex.segment(self.languages[0], line) if each.strip()]
+        return sentences_of(line, self.languages[0])
 
-    def encode_sources(
-        self, lines: Sequence[str], name: str = "input", first_line: int = 1
-    ) -> list[list[int]]:
-        """Each line as the model reads it: ids that end with END, at most max_length of them."""
+    def encode(self, sources: Sequence[str]) -> list[list[int]]:
+        """Each source as the model reads it: all of its ids, and END."""
         if corpus := self.phrasebook:  # which has each word in one capitalisation only
             from minitransformer.data.phrasebook import respell
 
-            language = self.languages[0]
-            lines = [respell(line, corpus, language) for line in lines]
-        longest = self.settings.max_length
-        return encode_cropped(self.tokenizer, lines, longest, what=name, first_line=first_line)
+            sources = [respell(line, corpus, self.languages[0]) for line in sources]
+        return self.encode_targets(sources)
+
+    def encode_targets(self, targets: Sequence[str]) -> list[list[int]]:
+        respelled = [self.tokenizer.respell(line) for line in targets]
+        return [[*ids, END] for ids in self.tokenizer.encode(respelled)]
+
+    def check_fits(self, ids: list[int], name: str) -> None:
+        """For work that cannot be done in parts."""
+        if len(ids) > (limit := self.settings.max_length):
+            raise UserError(
+                f"{name} has {len(ids):,} tokens, and this model takes at most {limit:,} "
+                "(its max_length). Cut it into shorter sentences."
+            )
 
     def search(
         self, sources: list[list[int]], *, beam: int | None = None, alpha: float | None = None
@@ -256,28 +275,9 @@ class Translator:
             raise UserError("Greedy search finds one translation. For --n-best, add --beam 4.")
         return settings
 
-    @property
-    def _sentence_space(self) -> str:
-        return "" if self.languages[1] in NO_SPACE_BETWEEN_SENTENCES else " "
-
-    def _sources(self, lines: Sequence[str], split: bool, name: str, first: int) -> list[Source]:
-        """All that is to be translated, without what is blank."""
-        if isinstance(lines, str):
-            raise TypeError("translate takes a list of lines: write translate([line]).")
-        if split:
-            sources = [
-                Source(number, place, self.encode_sources([sentence], name, number)[0])
-                for number, line in enumerate(lines, first)
-                for place, sentence in enumerate(self.sentences(line))
-            ]
-        else:
-            encoded = enumerate(self.encode_sources(lines, name, first), first)
-            sources = [Source(number, 0, ids) for number, ids in encoded]
-        return [source for source in sources if source.ids != [END]]
-
-    def _sample(self, sources: list[Source], sampling: Sampling, draw: int) -> list[list[int]]:
-        rngs = [sampling.generator(source.line, source.sentence, draw) for source in sources]
-        return random_outputs(self, [source.ids for source in sources], sampling, rngs)
+    def _sample(self, parts: list[Part], sampling: Sampling, draw: int) -> list[list[int]]:
+        rngs = [sampling.generator(part.line, part.place, draw) for part in parts]
+        return random_outputs(self, [part.ids for part in parts], sampling, rngs)
 
 
 def sampling_from(
@@ -301,7 +301,7 @@ def translate(
     top_k: int | None = None,
     top_p: float | None = None,
     seed: int | None = None,
-    split_sentences: bool = False,
+    split_sentences: bool | None = None,
     device: str = "auto",
     own: Table | None = None,
     trust_code: bool = False,
@@ -310,7 +310,7 @@ def translate(
     sampling = sampling_from(temperature, top_k, top_p, seed)
     translator = Translator.load(model, device=device, own=own, trust_code=trust_code)
     lines = text.split("\n") if isinstance(text, str) else text
-    InputNotes(translator, split_sentences).check(lines)
+    warn_of_unseen_text(translator, lines)
     translations = translator.translate(
         lines, beam=beam, alpha=alpha, sampling=sampling, split_sentences=split_sentences
     )

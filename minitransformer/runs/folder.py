@@ -17,6 +17,7 @@ from minitransformer.runs.architecture import LANGUAGE_MODEL_NAME, TRANSFORMER, 
 from minitransformer.runs.code import Record, differing, load_copy, refusal
 from minitransformer.runs.settings import Settings
 from minitransformer.runs.storage import DamagedFile, read_arrays
+from minitransformer.runs.training_lines import UNRECORDED, TrainingLines
 
 FORMAT_VERSION = 3
 CONFIG, TOKENIZER, WEIGHTS = "config.json", "tokenizer.model", "model.safetensors"
@@ -42,6 +43,14 @@ class RunConfig:
     init: str | None = None  # the model that it was fine-tuned from
     code: Record | None = None  # the user's pieces; None where format 1 kept no record
     needs_code: bool = False  # whether they make it another model than the library's
+    training_lines: TrainingLines | None = None  # None before format 3, and for a language model
+
+
+def lines_of(config: RunConfig | None) -> TrainingLines:
+    """What the run's training lines were like or, if it kept no record, what they likely were."""
+    if config is None:
+        return TrainingLines()
+    return config.training_lines or UNRECORDED.get(config.data, TrainingLines())
 
 
 def model_folder(model: str | Path | None) -> Path:
@@ -80,6 +89,8 @@ def read_config(
         if content.get("code"):
             keys = "file", "sha256", "checked"
             content["code"] = {n: {k: e[k] for k in keys} for n, e in content["code"].items()}
+        if content.get("training_lines"):
+            content["training_lines"] = TrainingLines(**content["training_lines"])
         config = RunConfig(**content | {"settings": Settings().changed(content["settings"])})
         model = (folder / TOKENIZER).read_bytes()
     except UserError as error:

@@ -82,14 +82,14 @@ def test_the_flags_that_sample_are_those_of_python(cli, trained):
     assert "--seed changes only sampling" in unsampled.err
 
 
-def test_several_sentences_get_one_note_and_can_be_split(cli):
-    sentences = ["A girl plays the guitar.", "Two dogs run on the beach."]
-    text = "".join(f"{line}\n" for line in [*sentences, " ".join(sentences), " ".join(sentences)])
-    err = cli("translate", stdin=text.encode()).err
-    assert err.startswith("Line 3 holds several") and err.count("--split-sentences") == 1
-    _, out, err = cli("translate", "--split-sentences", stdin=text.encode())
-    first, second, both, _ = out.splitlines()
-    assert (both, err) == (f"{first} {second}", "")
+def test_several_sentences_are_split_unless_that_is_turned_off(cli):
+    sentences = ["A girl plays the guitar.", "Two dogs run on the beach.", "A man cooks."]
+    text = "".join(f"{line}\n" for line in [*sentences, " ".join(sentences)]).encode()
+    _, out, err = cli("translate", stdin=text)
+    *alone, together = out.splitlines()
+    assert (together, err) == (" ".join(alone), "")
+    whole = cli("translate", "--no-split-sentences", stdin=text).out.splitlines()
+    assert whole[:3] == alone and whole[3] != together
 
 
 def test_characters_that_the_model_never_saw_are_named(cli, trained):
@@ -105,7 +105,7 @@ def test_a_phrasebook_model_names_words_and_ignores_capitals(cli, trained):
     config.write_text(json.dumps(json.loads(config.read_bytes()) | {"data": "phrasebook"}))
     err = cli("translate", "run", stdin=b"The dog sees the zeppelin.\n").err
     assert "line 1: the model never saw the word 'zeppelin'" in err
-    loud, quiet = mt.Translator.load("run").encode_sources(["THE DOG sleeps.", "The dog sleeps."])
+    loud, quiet = mt.Translator.load("run").encode(["THE DOG sleeps.", "The dog sleeps."])
     assert loud == quiet
     config.write_text(json.dumps(json.loads(config.read_bytes()) | {"more_data": ["mine.tsv"]}))
     assert "the word" not in cli("translate", "run", stdin=b"The dog sees the zeppelin.\n").err

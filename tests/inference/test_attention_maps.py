@@ -12,8 +12,9 @@ from matplotlib.image import imread
 from minitransformer import Translator, UserError, attention_maps, pieces
 from minitransformer.autograd import Tensor
 from minitransformer.inference.attention_figure import readable
-from minitransformer.inference.attention_file import check_picture_path, stream_and_draw
+from minitransformer.inference.attention_file import drawing_the_first
 from minitransformer.inference.attention_maps import KINDS
+from minitransformer.inference.output_files import check_picture_path
 from minitransformer.nn import MultiHeadAttention
 from tests.inference.random_runs import run_command, write_run
 
@@ -74,9 +75,10 @@ def test_without_a_translation_the_models_own_is_shown(translator, beam):
     assert [maps.translation] == translator.translate(["A dog runs."], beam=beam)
 
 
-def test_long_sentences_are_cropped_with_a_warning_and_blank_ones_refused(translator, capsys):
-    assert attention_maps(translator, "dog " * 30, "Hund " * 30).cross.shape[2:] == (12, 12)
-    assert capsys.readouterr().err.count("cropped to 12") == 2
+def test_long_sentences_and_blank_ones_are_refused(translator):
+    for pair, side in (("dog " * 30, "Hund"), "sentence"), (("dog", "Hund " * 30), "translation"):
+        with pytest.raises(UserError, match=f"The {side} to draw has .* at most 12"):
+            attention_maps(translator, *pair)
     with pytest.raises(UserError, match="blank"):
         attention_maps(translator, " \t")
 
@@ -141,8 +143,7 @@ def test_translate_answers_every_line_and_draws_the_first_sentence(run, translat
 
 def test_input_without_a_sentence_is_an_error(translator, tmp_path):
     with pytest.raises(UserError, match="no sentence"):
-        list(stream_and_draw(translator, ["", " "], tmp_path / "none.png"))
-    assert not list(tmp_path.iterdir())
+        list(drawing_the_first(translator, ["", " "], tmp_path / "none.png", pytest.fail))
 
 
 @pytest.mark.parametrize(
@@ -179,7 +180,7 @@ def with_own(translator, **own):
     return replace(translator, table=translator.device.table(own))
 
 
-LONG = "Two men are sitting on a bench."  # more tokens than a head is wide
+LONG = "Two men are in the park"  # more tokens than a head is wide
 
 
 def test_the_weights_are_those_that_ones_own_equation_1_computes(translator):

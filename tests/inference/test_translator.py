@@ -52,12 +52,11 @@ def test_a_blank_line_stays_blank(translator, blank):
     assert translator.translate([blank]) == [""]
 
 
-def test_a_long_line_is_cropped_with_a_warning_and_the_rest_go_on(translator, capsys):
+def test_a_long_line_goes_in_parts_and_keeps_its_place(translator):
     first, second = translator.translate(SOURCES[:2])
     outputs = list(translator.stream([SOURCES[0]] * 6 + ["one two " * 1000, SOURCES[1]]))
     assert outputs[:6] + outputs[7:] == [first] * 6 + [second]
-    assert outputs[6]
-    assert "line 7: 2,001 tokens, cropped to 24" in capsys.readouterr().err
+    assert len(outputs[6].split()) > 1000  # a cropped line would give 24 at most
 
 
 def test_any_characters_give_one_line(translator):

@@ -168,7 +168,8 @@ async function start() {
   };
   byId("text").onkeydown = (event) => {
     // While an input method is composing, as for Chinese, Enter belongs to it.
-    if (event.key !== "Enter" || event.isComposing) return;
+    // Shift-Enter breaks the line.
+    if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
     event.preventDefault();
     clearTimeout(timer);
     ask();

@@ -9,15 +9,17 @@ from typing import Any
 
 from minitransformer.data.corpora import NAMED, open_corpus
 from minitransformer.data.corpus import Corpus
+from minitransformer.data.languages import code_of
 from minitransformer.data.prepare import Prepared, prepare
 from minitransformer.data.tokenizer import Tokenizer
 from minitransformer.language.recipe import LANGUAGE_MODEL
 from minitransformer.messages import UserError
 from minitransformer.pieces import Table
 from minitransformer.runs.architecture import TRANSFORMER, Architecture
-from minitransformer.runs.folder import RunConfig, model_folder, read_config
+from minitransformer.runs.folder import RunConfig, lines_of, model_folder, read_config
 from minitransformer.runs.presets import preset_settings
 from minitransformer.runs.settings import Settings
+from minitransformer.runs.training_lines import TrainingLines
 from minitransformer.training.planning.fine_tuning import fine_tuning_settings
 
 DEFAULT_DATA, DEFAULT_LANGS, DEFAULT_PRESET = "phrasebook", "en-de", "small"
@@ -120,6 +122,13 @@ def first_settings(request: Request, preset: Settings) -> tuple[Settings, Tokeni
     return settings.changed(request.changes), tokenizer
 
 
+def training_lines(request: Request, corpus: Corpus, data: Prepared) -> TrainingLines:
+    lines = TrainingLines.of(data.source, data.target, data.tokenizer, code_of(corpus.languages[0]))
+    if request.init is None:
+        return lines
+    return lines.including(lines_of(read_config(model_folder(request.init), None)[0]))
+
+
 def plan_new(request: Request) -> tuple[RunConfig, Corpus, Prepared]:
     corpus, (location, *more) = request.corpus(), request.locations()
     preset = preset_settings(request.preset or DEFAULT_PRESET, location, corpus.languages)
@@ -141,6 +150,7 @@ def plan_new(request: Request) -> tuple[RunConfig, Corpus, Prepared]:
         more_data=tuple(more),
         columns=request.columns,
         init=request.first_model(),
+        training_lines=training_lines(request, corpus, data),
     )
     return config, corpus, data
 
