@@ -9,7 +9,8 @@ before each sub-layer, the positions are learned, and GELU replaces ReLU.
 from pathlib import Path
 
 import numpy as np
-from pretrained import Cache, Checkpoint, Pretrained, Weights, main
+from checkpoint import Checkpoint, Weights
+from pretrained import Cache, Pretrained, main
 
 from minitransformer import UserError, ops
 from minitransformer.autograd import Tensor
@@ -75,10 +76,12 @@ class GPT2(Pretrained):
             scale_attn_weights=[True],
             scale_attn_by_inverse_layer_idx=[False],
             add_cross_attention=[False],
-            tie_word_embeddings=[True],
         )
         config, weights = checkpoint.config, self.open(checkpoint, prefix="transformer.")
-        self.embedding, self.positions = weights("wte.weight"), weights("wpe.weight")
+        # The embedding matrix is usually the output projection too (3.4).
+        names, tied = ("wte.weight", "lm_head.weight"), config.get("tie_word_embeddings", True)
+        self.embedding, self.output = weights.tied(*names) if tied else map(weights, names)
+        self.positions = weights("wpe.weight")
         self.layers = [Layer(weights, f"h.{i}", config) for i in range(config["n_layer"])]
         self.norm = LayerNorm(weights, "ln_f", config)
         self.max_length = len(self.positions)
@@ -95,8 +98,8 @@ class GPT2(Pretrained):
         return self.norm(x)
 
     def logits(self, x: Tensor) -> Tensor:
-        """(..., D) -> (..., V). The embedding matrix is the output projection too (3.4)."""
-        return x @ self.embedding.T
+        """(..., D) -> (..., V)"""
+        return x @ self.output.T
 
 
 if __name__ == "__main__":

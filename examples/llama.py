@@ -9,7 +9,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from pretrained import Cache, Checkpoint, Pretrained, Projection, RMSNorm, Weights, main
+from checkpoint import Checkpoint, Weights
+from pretrained import Cache, Pretrained, Projection, RMSNorm, main
 
 from minitransformer import ops
 from minitransformer.autograd import Tensor, op
@@ -92,16 +93,16 @@ class Llama(Pretrained):
             quantization_config=[None],
         )
         config = checkpoint.config
-        rope = config.get("rope_parameters") or config  # transformers 5 nests these, and 4 does not
+        rope = config | (config.get("rope_parameters") or {})  # transformers 5 nests these
         checkpoint.require("rope_type", rope.get("rope_type", "default"), ["default"])
         weights = self.open(checkpoint, prefix="model.")
 
-        self.embedding = weights("embed_tokens.weight")
+        names, tied = ("embed_tokens.weight", "lm_head.weight"), config.get("tie_word_embeddings")
+        self.embedding, output = weights.tied(*names) if tied else map(weights, names)
         depth = config["num_hidden_layers"]
         self.layers = [Layer(weights, f"layers.{i}", config) for i in range(depth)]
         self.norm = RMSNorm(weights("norm.weight"), config["rms_norm_eps"])
-        tied = config.get("tie_word_embeddings", False)
-        self.output = Projection(self.embedding if tied else weights("lm_head.weight"))
+        self.output = Projection(output)
 
         d = config.get("head_dim") or config["hidden_size"] // config["num_attention_heads"]
         self.frequencies = rope.get("rope_theta", 10_000) ** -(np.arange(0, d, 2) / d)

@@ -1,74 +1,19 @@
-"""What gpt2.py, llama.py and t5.py share: reading a published model, and generating from it.
+"""What gpt2.py, llama.py and t5.py share: RMSNorm, the cache, and generating from a model.
 
-It needs the `models` extra, and no PyTorch. See docs/published-models.md.
+checkpoint.py reads the model's files. See docs/published-models.md.
 """
 
 import argparse
-import json
 import sys
 from collections.abc import Callable
-from pathlib import Path
-from typing import Any
 
 import numpy as np
+from checkpoint import Checkpoint, Weights
 
 from minitransformer import Sampling, UserError, ops
 from minitransformer.autograd import Tensor, no_grad, op
 from minitransformer.messages import print_result
-from minitransformer.nn import Module, parameter
-
-try:
-    import ml_dtypes  # noqa: F401  (importing it gives NumPy bfloat16)
-    from huggingface_hub import hf_hub_download
-    from safetensors.numpy import load_file
-    from tokenizers import Tokenizer
-except ModuleNotFoundError as error:
-    raise ModuleNotFoundError(f"{error}: install minitransformer's extra `models`.") from None
-
-
-class Config(dict):
-    def __missing__(self, setting: str) -> Any:
-        raise UserError(f"config.json does not give {setting}, which this example needs.")
-
-
-class Checkpoint:
-    """A model's files, in a folder or on the Hugging Face Hub.
-
-    `supported` has the values that config.json may give each setting. Leaving one out is fine.
-    """
-
-    def __init__(self, name: str | Path, **supported: list) -> None:
-        self.name = str(name)
-        self.config = self.read("config.json", lambda p: Config(json.loads(Path(p).read_bytes())))
-        for setting, values in supported.items():
-            self.require(setting, self.config.get(setting, values[0]), values)
-
-    def require(self, setting: str, value: Any, supported: list) -> None:
-        if value not in supported:
-            choices = " or ".join(map(repr, supported))
-            raise UserError(f"{self.name} has {setting} = {value!r}. This example runs {choices}.")
-
-    def read(self, file: str, reader: Callable[[str], Any]) -> Any:
-        path = Path(self.name, file)
-        if not path.parent.is_dir():
-            try:
-                path = hf_hub_download(self.name, file)
-            except Exception as error:  # the client's errors have no common base
-                problem = f"{self.name} is not a folder, and its {file} could not be downloaded."
-                raise UserError(f"{problem} Check the name and the connection.\n{error}") from error
-        try:
-            return reader(str(path))
-        except Exception as error:  # tokenizers raises Exception itself
-            raise UserError(f"Cannot read {path}: {error}") from error
-
-
-class Weights(dict):
-    """Arrays by their published names. Calling it takes one out, as a float32 parameter."""
-
-    def __call__(self, name: str) -> Tensor:
-        if name not in self:
-            raise UserError(f"model.safetensors has no {name}, which its config.json calls for.")
-        return parameter(self.pop(name))
+from minitransformer.nn import Module
 
 
 class Projection(Module):
@@ -130,16 +75,9 @@ class Pretrained(Module):
 
     def open(self, checkpoint: Checkpoint, prefix: str = "") -> Weights:
         """Read the tokenizer, and return the weights, without `prefix` in their names."""
-        self.tokenizer = checkpoint.read("tokenizer.json", Tokenizer.from_file)
-        self.tokenizer.no_truncation()
-        self.tokenizer.no_padding()
-        self.end_tokens = np.ravel(checkpoint.config.get("eos_token_id")).tolist()
-        try:
-            arrays = checkpoint.read("model.safetensors", load_file)
-        except UserError as error:
-            limit = "Weights in several files, or in another format, are not supported."
-            raise UserError(f"{error}\n{limit}") from error
-        return Weights({name.removeprefix(prefix): array for name, array in arrays.items()})
+        self.tokenizer, self.generation = checkpoint.tokenizer(), checkpoint.generation()
+        self.end_tokens = np.ravel(self.generation.get("eos_token_id")).tolist()
+        return checkpoint.weights(prefix)
 
     def start(self, prompt: list[int]) -> tuple[list[int], Callable[..., Tensor]]:
         """The ids that the output begins with, and the function (ids, cache) that extends it."""

@@ -10,7 +10,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from pretrained import Cache, Checkpoint, Pretrained, Projection, RMSNorm, Weights, main
+from checkpoint import Checkpoint, Weights
+from pretrained import Cache, Pretrained, Projection, RMSNorm, main
 
 from minitransformer import ops
 from minitransformer.autograd import Tensor
@@ -118,9 +119,15 @@ class DecoderLayer(Module):
 class T5(Pretrained):
     def __init__(self, name: str | Path) -> None:
         checkpoint = Checkpoint(name, model_type=["t5"], feed_forward_proj=["relu", "gated-gelu"])
-        config, weights = checkpoint.config, self.open(checkpoint)
-        self.embedding = weights("shared.weight")
-        self.start_token = config.get("decoder_start_token_id", config["pad_token_id"])
+        config = checkpoint.config
+        activation = "gelu_new" if config.get("feed_forward_proj") == "gated-gelu" else "relu"
+        checkpoint.require("dense_act_fn", config.get("dense_act_fn", activation), [activation])
+        weights = self.open(checkpoint)
+        names = ("shared", "encoder.embed_tokens", "decoder.embed_tokens", "lm_head")
+        _, self.embedding, self.target_embedding, output = weights.tied(
+            *(f"{name}.weight" for name in names)
+        )
+        self.start_token = self.generation.get("decoder_start_token_id", config["pad_token_id"])
 
         self.encoder_bias = RelativeBias(weights, "encoder", config, causal=False)
         self.encoder = [
@@ -139,8 +146,7 @@ class T5(Pretrained):
         # The first T5 projects with its embedding matrix, and scales. T5 1.1 does neither.
         scaled = config.get("scale_decoder_outputs", config.get("tie_word_embeddings", True))
         self.scale = config["d_model"] ** -0.5 if scaled else 1
-        untied = "lm_head.weight" in weights
-        self.output = Projection(weights("lm_head.weight") if untied else self.embedding)
+        self.output = Projection(output)
 
     def encode(self, source: np.ndarray) -> Tensor:
         """source: (B, S), without padding -> the memory (B, S, D)"""
@@ -155,7 +161,7 @@ class T5(Pretrained):
         cache = Cache() if cache is None else cache
         positions, allowed = cache.advance(ids.shape[1])
         bias = self.decoder_bias(positions, np.arange(cache.length))
-        x, bias = self.embedding[ids], ops.mask_scores(bias, allowed=allowed)
+        x, bias = self.target_embedding[ids], ops.mask_scores(bias, allowed=allowed)
         for layer in self.decoder:
             x = layer(x, memory, bias, cache)
         return self.decoder_norm(x)

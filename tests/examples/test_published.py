@@ -5,7 +5,9 @@ import os
 import re
 import subprocess
 import sys
+from contextlib import contextmanager
 from functools import cache
+from hashlib import sha1
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from importlib import import_module
 from pathlib import Path
@@ -13,6 +15,7 @@ from threading import Thread
 
 import numpy as np
 import pytest
+from safetensors.numpy import load_file, save_file
 
 from minitransformer import Sampling, UserError, ops
 from minitransformer.autograd import check_gradients, no_grad
@@ -22,6 +25,7 @@ for package in ("huggingface_hub", "ml_dtypes", "tokenizers"):
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = ROOT / "examples"
+WEIGHTS, MISSING = "model.safetensors", ("X-Error-Code", "EntryNotFound")
 NAMES = {
     "GPT2": "openai-community/gpt2",
     "Llama": "HuggingFaceTB/SmolLM2-135M-Instruct",
@@ -173,11 +177,11 @@ def test_the_manuals_lora_fine_tune_follows_pytorch(torch, transformers):
     np.testing.assert_allclose(ours["losses"], losses, rtol=1e-3)
 
 
-def save_small(kind, folder, torch, transformers):
+def save_small(kind, folder, torch, transformers, **changes):
     """A random model with the settings that the published one of its kind does not have."""
     from tokenizers import Tokenizer, models, pre_tokenizers
 
-    common = {"vocab_size": 26, "eos_token_id": None, "bos_token_id": None}
+    common = {"vocab_size": 26, "eos_token_id": None, "bos_token_id": None} | changes
     if kind == "GPT2":
         config = transformers.GPT2Config(n_embd=12, n_layer=2, n_head=3, n_positions=200, **common)
     elif kind == "Llama":
@@ -187,7 +191,7 @@ def save_small(kind, folder, torch, transformers):
     else:
         sizes = {"d_model": 12, "d_kv": 5, "d_ff": 20, "num_layers": 1, "num_decoder_layers": 2}
         later = {"feed_forward_proj": "gated-gelu", "tie_word_embeddings": False}
-        config = transformers.T5Config(num_heads=3, **sizes, **later, **common)
+        config = transformers.T5Config(num_heads=3, **sizes, **later | common)
     auto = transformers.AutoModelForSeq2SeqLM if kind == "T5" else transformers.AutoModelForCausalLM
     model = auto.from_config(config).eval()
     torch.manual_seed(0)
@@ -212,6 +216,31 @@ def test_a_saved_folder_matches_on_a_long_batch(kind, tmp_path, rng, torch, tran
     kept = import_module("pretrained").Cache()
     parts = [ours.logits(ours(part, *memory, kept)).data for part in np.split(ids, [7, 8], axis=1)]
     np.testing.assert_allclose(np.concatenate(parts, axis=1), expected, atol=1e-4)
+    assert ours.parameter_count() == theirs.num_parameters()
+
+
+@pytest.mark.parametrize("saved", ["another head", "the head alone", "both alike", "in parts"])
+@pytest.mark.parametrize("kind", NAMES)
+def test_tied_weights_are_read_as_transformers_does(
+    kind, saved, tmp_path, rng, torch, transformers
+):
+    model = save_small(kind, tmp_path, torch, transformers, tie_word_embeddings=True)
+    arrays = load_file(tmp_path / WEIGHTS)
+    [name] = (name for name, array in arrays.items() if len(array) == 26)
+    arrays["lm_head.weight"] = arrays[name][:: -1 if saved == "another head" else 1].copy()
+    if saved == "the head alone":
+        del arrays[name]
+    save_file(arrays, tmp_path / WEIGHTS, {"format": "pt"})
+    if saved == "in parts":
+        (tmp_path / WEIGHTS).unlink()
+        model.save_pretrained(tmp_path, max_shard_size=5000)
+        assert len(list(tmp_path.glob("*.safetensors"))) > 1
+
+    ours, theirs = example(kind)(tmp_path), oracle(transformers, kind, tmp_path)
+    ids = rng.integers(26, size=(1, 9))
+    memory = [ours.encode(ids)] if kind == "T5" else []
+    expected = their_logits(torch, theirs, ids.tolist(), ids.tolist())
+    np.testing.assert_allclose(ours.logits(ours(ids, *memory)).data, expected, atol=1e-4)
     assert ours.parameter_count() == theirs.num_parameters()
 
 
@@ -242,7 +271,7 @@ def test_sampling_limits_and_the_command(tmp_path, torch, transformers):
         example("GPT2")(tmp_path)
 
     (tmp_path / "model.safetensors").write_bytes(b"cut short")
-    with pytest.raises(UserError, match=r"Cannot read .*model\.safetensors.*\n.*several files"):
+    with pytest.raises(UserError, match=r"Cannot read .*model\.safetensors"):
         example("GPT2")(tmp_path)
 
 
@@ -252,20 +281,81 @@ def run(script, *arguments, **environment):
     return subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
 
 
-def test_a_failed_download_is_explained(tmp_path):
-    class Missing(BaseHTTPRequestHandler):
+@contextmanager
+def hub_of(folder):
+    """Our own server, with the folder's files as some/model. Gives the client's environment."""
+
+    class Hub(BaseHTTPRequestHandler):
         def do_HEAD(self):
-            self.send_error(404)
+            path = folder / self.path.rpartition("/")[2]
+            known = self.path.startswith("/some/model/resolve/")
+            content = path.read_bytes() if known and path.is_file() else b""
+            self.send_response(200 if content else 404)
+            if known:
+                self.send_header("X-Repo-Commit", "0" * 40)
+                self.send_header(*("ETag", sha1(content).hexdigest()) if content else MISSING)
+            self.send_header("Content-Length", str(len(content)))
+            self.end_headers()
+            if self.command == "GET":
+                self.wfile.write(content)
 
         do_GET = do_HEAD
 
-    with HTTPServer(("127.0.0.1", 0), Missing) as server:
+    with HTTPServer(("127.0.0.1", 0), Hub) as server:
         Thread(target=server.serve_forever, daemon=True).start()
-        hub = {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}"}
-        done = run("t5.py", "some/model", "--prompt", "a", HF_HOME=str(tmp_path), **hub)
-        server.shutdown()
+        try:
+            address = f"http://127.0.0.1:{server.server_port}"
+            yield {"HF_ENDPOINT": address, "HF_HOME": str(folder / "cache")}
+        finally:
+            server.shutdown()
+
+
+def test_a_failed_download_is_explained(tmp_path):
+    with hub_of(tmp_path) as hub:
+        done = run("t5.py", "other/model", "--prompt", "a", **hub)
     assert done.returncode == 1 and "Traceback" not in done.stderr
-    assert "some/model is not a folder, and its config.json could not be downloaded" in done.stderr
+    assert "other/model is not a folder, and its config.json could not be downloaded" in done.stderr
+
+
+def save_counter(folder):
+    """A GPT-2 that answers each letter with the next, saved in bfloat16 with no oracle's help."""
+    from ml_dtypes import bfloat16
+
+    vocabulary = {chr(ord("a") + i): i for i in range(26)}
+    tokenizer = {
+        "version": "1.0",
+        "added_tokens": [],
+        "truncation": {"max_length": 1, "stride": 0, "strategy": "LongestFirst"},
+        "pre_tokenizer": {"type": "Whitespace"},
+        "decoder": {"type": "Fuse"},
+        "model": {"type": "WordLevel", "vocab": vocabulary, "unk_token": "a"},
+    }
+    config = {"n_layer": 0, "layer_norm_epsilon": 1e-5, "eos_token_id": vocabulary["f"]}
+    for name, content in {"tokenizer": tokenizer, "config": config}.items():
+        (folder / f"{name}.json").write_text(json.dumps(content), encoding="utf-8")
+    arrays = {"wte.weight": np.eye(26), "lm_head.weight": np.eye(26, k=-1)}
+    arrays |= {"wpe.weight": np.zeros((50, 26)), "ln_f.weight": np.ones(26)}
+    arrays |= {"ln_f.bias": np.zeros(26)}
+    save_file({n: array.astype(bfloat16) for n, array in arrays.items()}, folder / WEIGHTS)
+
+
+@pytest.mark.parametrize(
+    ("generation", "text"),
+    [({"eos_token_id": [25, 3]}, "bcd"), ({"eos_token_id": 7}, "bcdefgh"), ({}, "bcdef")],
+)
+def test_generation_stops_where_the_generation_config_says(generation, text, tmp_path):
+    save_counter(tmp_path)
+    (tmp_path / "generation_config.json").write_text(json.dumps(generation), encoding="utf-8")
+    assert example("GPT2")(tmp_path).generate("b c") == text
+
+
+def test_a_model_is_downloaded_once_and_then_runs_offline(tmp_path):
+    """It has no generation_config.json, which offline must not pass for a failed download."""
+    save_counter(tmp_path)
+    command = "gpt2.py", "some/model", "--prompt", "b c"
+    with hub_of(tmp_path) as hub:
+        assert run(*command, **hub).stdout == "bcdef\n"
+    assert run(*command, HF_HUB_OFFLINE="1", **hub).stdout == "bcdef\n"
 
 
 @pytest.mark.parametrize(
@@ -277,7 +367,8 @@ def test_a_failed_download_is_explained(tmp_path):
         ("Llama", {"rope_parameters": {"rope_type": "llama3"}}, "rope_type = 'llama3'"),
         ("Llama", {"attention_bias": True}, "attention_bias = True"),
         ("T5", {"feed_forward_proj": "gated-silu"}, "runs 'relu' or 'gated-gelu'"),
-        ("T5", {"model_type": "t5"}, r"Cannot read .*tokenizer\.json"),
+        ("T5", {"model_type": "t5"}, r"has no tokenizer\.json"),
+        ("T5", {"dense_act_fn": "silu"}, "dense_act_fn = 'silu'"),
     ],
 )
 def test_what_is_unsupported_or_missing_is_named(kind, config, message, tmp_path):
@@ -293,6 +384,6 @@ def test_the_gradients_of_the_examples_own_ops(rng):
     check_gradients(lambda x: rotate(x, cos=np.cos(radians), sin=np.sin(radians)), x)
 
 
-@pytest.mark.parametrize("name", ["gpt2", "llama", "t5", "pretrained"])
+@pytest.mark.parametrize("name", ["gpt2", "llama", "t5", "pretrained", "checkpoint"])
 def test_an_example_is_at_most_200_lines(name):
     assert len((EXAMPLES / f"{name}.py").read_bytes().splitlines()) <= 200
