@@ -37,7 +37,7 @@ MOVED_NAMES = {
     "course.judge": {"course.diagnosis.known": "IN_PLACE alike"},
     "data.cache": {"aliases": "write_whole"},
     "data.downloads": {"data.transfer": "TIMEOUT_SECONDS"},
-    "data.languages": {"data.tables.headings": "SOURCE TARGET find_columns meaning_of"},
+    "data.languages": {"data.columns": "SOURCE TARGET find_columns meaning_of"},
     "data.phrasebook": {"data.phrasebook.annotated": "CANDIDATES HELD_OUT MIN_OCCURRENCES SEED"},
     "data.tables": {"data.tables.layout": "Layout"},
     "inference.attention_file": {"inference.output_files": "SUFFIXES=PICTURE_SUFFIXES"},

@@ -1,15 +1,56 @@
-"""Named members of tar archives, read where they lie: nothing is unpacked to disk."""
+"""Members of zip and tar archives, read where they lie: nothing is unpacked to disk."""
 
 import gzip
 import tarfile
+import zipfile
 import zlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO, cast
 
-from minitransformer.data.text import Pair, file_lines, gunzip, pair_lines
+from minitransformer.data.text import (
+    EXPANSION_BLOCK_BYTES,
+    MAX_EXPANSION,
+    File,
+    Pair,
+    expands_too_far,
+    file_lines,
+    gunzip,
+    pair_lines,
+)
 from minitransformer.messages import UserError
+
+
+def open_zip(path: Path) -> zipfile.Path:
+    """The archive as a folder."""
+    try:
+        archive = zipfile.ZipFile(path)
+    except (zipfile.BadZipFile, NotImplementedError, ValueError):
+        raise UserError(f"{path} is not a whole zip archive. Fetch it again.") from None
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror or error}.") from None
+    unpacked_size(archive, path)
+    for member in archive.infolist():
+        try:
+            archive.open(member).close()
+        except (RuntimeError, zipfile.BadZipFile, OSError):
+            raise UserError(
+                f"{path}: {member.filename} has a password, is damaged, or is packed in a way "
+                "that Python does not read. Unpack the archive, and give --data its folder."
+            ) from None
+    return zipfile.Path(archive)
+
+
+def unpacked_size(archive: zipfile.ZipFile, path: File) -> int:
+    """Refuses a zip bomb. zipfile stops at the sizes that an archive states, so they hold."""
+    size = sum(member.file_size for member in archive.infolist())
+    packed = sum(member.compress_size for member in archive.infolist())
+    # Members may overlap, and then their packed sizes add up to more than the file.
+    packed = min(packed, path.stat().st_size) if isinstance(path, Path) else packed
+    if size > max(EXPANSION_BLOCK_BYTES, MAX_EXPANSION * packed):
+        raise expands_too_far(str(path))
+    return size
 
 
 def check_members(archive: Path, names: Collection[str]) -> None:

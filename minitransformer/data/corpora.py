@@ -1,4 +1,4 @@
-"""What `--data` and `--langs` mean: a named corpus, a folder, or one file of pairs."""
+"""What `--data` and `--langs` mean: a named corpus, a folder, a zip, or one file of pairs."""
 
 import difflib
 import os
@@ -9,16 +9,20 @@ from pathlib import Path
 
 from minitransformer.data.cache import digest_of, key_of
 from minitransformer.data.corpus import SPLITS, Corpus, Split, safe_name
+from minitransformer.data.direction import languages_in, sample_of
 from minitransformer.data.folders import open_folder, open_stem
-from minitransformer.data.formats import plain_name, reader_for
+from minitransformer.data.formats import choices, plain_name, reader_for
 from minitransformer.data.languages import split_languages
 from minitransformer.data.multi30k import open_multi30k
-from minitransformer.data.tables.headings import Columns, parse_columns
+from minitransformer.data.notes import quietly
+from minitransformer.data.options import Options, Reading, parse_columns
 from minitransformer.data.text import Pair
 from minitransformer.data.wmt14 import open_wmt14
 from minitransformer.messages import UserError, note
 
 __all__ = ["NAMED", "Corpus", "open_corpus"]
+
+DEFAULT_LANGS = "en-de"
 
 
 def open_phrasebook(languages: tuple[str, str], name: str = "phrasebook") -> Corpus:
@@ -54,21 +58,32 @@ NAMED: dict[str, Callable[[tuple[str, str]], Corpus]] = {
 
 def open_corpus(
     data: str | Path | Sequence[str | Path],
-    langs: str = "en-de",
+    langs: str | None = None,
     *,
     encoding: str = "utf-8-sig",
     columns: str | None = None,
+    readings: Sequence[str] = (),
 ) -> Corpus:
     """The corpus that `data` names. A folder that has a corpus's name is written ./name.
 
     Of several, the first gives the validation and test pairs, and the rest add training pairs.
-    `columns` gives every table's source and target, as in "2,1" or "English,German".
+    `columns` gives every table's source and target, as in "2,1" or "English,German". `langs` is
+    en-de by default, or the languages found in those columns. `readings` is for resumed runs: it
+    has a `Reading` for each corpus.
     """
-    languages = split_languages(langs)
     chosen = None if columns is None else parse_columns(columns)
-    names = [data] if isinstance(data, str | os.PathLike) else list(data)
-    first, *rest = (_open_one(name, languages, encoding, chosen) for name in names or [""])
-    if chosen and not any(corpus.has_columns for corpus in (first, *rest)):
+    options = Options(split_languages(langs or DEFAULT_LANGS), encoding, chosen)
+    names = [data] if isinstance(data, str | os.PathLike) else list(data) or [""]
+    if chosen and not langs:
+        with quietly():
+            sample = sample_of(_open_one(names[0], options).pairs("all"))
+        options = options._replace(languages=languages_in(sample, options.languages))
+    ways = [*map(Reading, readings), *[Reading.BY_TEXT] * len(names)]
+    first, *rest = (
+        _open_one(name, options._replace(reading=way))
+        for name, way in zip(names, ways, strict=False)
+    )
+    if chosen not in (None, ("1", "2")) and not any(each.has_columns for each in (first, *rest)):
         note(f"Warning: --columns is ignored, since {first.description} is not a table.")
     for corpus in rest:
         if "train" not in corpus.splits:
@@ -79,17 +94,16 @@ def open_corpus(
     return replace(first, description=f"{first.description} with {more}", added=tuple(rest))
 
 
-def _open_one(
-    data: str | Path, languages: tuple[str, str], encoding: str, columns: Columns | None
-) -> Corpus:
+def _open_one(data: str | Path, options: Options) -> Corpus:
     if isinstance(data, str) and data in NAMED:
-        return NAMED[data](languages)
+        return NAMED[data](options.languages)
     path = Path(data).expanduser()
-    if data and path.is_dir():  # An unset shell variable must not mean the current folder.
-        return open_folder(path, languages, encoding, columns)
+    is_zip = path.suffix.lower() == ".zip" and path.is_file()
+    if is_zip or (data and path.is_dir()):  # An unset variable must not mean the current folder.
+        return open_folder(path, options)
     if path.is_file():
-        return _open_file(path, languages, encoding, columns)
-    if data and (corpus := open_stem(path, languages, encoding)):
+        return _open_file(path, options)
+    if data and (corpus := open_stem(path, options)):
         return corpus
     nearest = difflib.get_close_matches(str(data).lower(), NAMED, n=1)
     raise UserError(
@@ -98,15 +112,18 @@ def _open_one(
     )
 
 
-def _open_file(
-    path: Path, languages: tuple[str, str], encoding: str, columns: Columns | None
-) -> Corpus:
+def _open_file(path: Path, options: Options) -> Corpus:
+    reader = reader_for(path, options)
+
+    def identify() -> list[object]:
+        given = options.encoding, path.name, digest_of(path), *(options.columns or ())
+        return [*given, *choices([reader], options)]
+
     return Corpus(
         name=safe_name(plain_name(path).stem),
-        description=f"{path} ({'-'.join(languages)})",
-        languages=languages,
-        splits={"train": Split(path.name, reader_for(path, languages, encoding, columns))},
-        # The name counts because it may give the order of the columns.
-        identify=lambda: [encoding, path.name, digest_of(path), *(columns or ())],
+        description=f"{path} ({'-'.join(options.languages)})",
+        languages=options.languages,
+        splits={"train": Split(path.name, reader.pairs)},
+        identify=identify,
         has_columns=plain_name(path).suffix not in (".tmx", ".xml"),
     )

@@ -1,19 +1,30 @@
-"""A user's folder: line-aligned files, tables, or Parquet files as Hugging Face lays them out."""
+"""A user's folder or zip: line-aligned files, tables, or Parquet files as Hugging Face has them."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
+from minitransformer.data.archives import open_zip
 from minitransformer.data.cache import digest_of
 from minitransformer.data.corpus import SPLITS, Corpus, Split, safe_name
-from minitransformer.data.formats import PAIR_FILES, WITH_COLUMNS, plain_name, reader_for
+from minitransformer.data.formats import (
+    PAIR_FILES,
+    WITH_COLUMNS,
+    Reader,
+    aligned_reader,
+    choices,
+    parquet_reader,
+    plain_name,
+    reader_for,
+)
 from minitransformer.data.languages import same_code
-from minitransformer.data.parquet import find_shards, read_parquet
-from minitransformer.data.tables.headings import Columns
-from minitransformer.data.text import Pair, read_parallel
+from minitransformer.data.options import Options
+from minitransformer.data.parquet import find_shards
+from minitransformer.data.tables import Table
+from minitransformer.data.text import File, Pair, open_bytes
 from minitransformer.messages import UserError, note
 
 STEMS = {"train": ("train",), "val": ("val", "valid", "validation", "dev"), "test": ("test",)}
@@ -21,30 +32,82 @@ STEMS = {"train": ("train",), "val": ("val", "valid", "validation", "dev"), "tes
 ENDINGS = ("", ".gz", ".txt", ".txt.gz", ".sgm", ".sgm.gz")
 _SPLIT_WORDS = {word: split for split, words in STEMS.items() for word in words}
 _SPLIT_WORDS |= {"newsdev": "val", "tst": "test", "devtest": "test", "newstest": "test"}
+# What comes with a download, and what macOS and Excel leave beside a file.
+_NO_DATA = re.compile(r"[._~]|(readme|licen[cs]e|copying|citation|info)(\b|_)", re.IGNORECASE)
 
 
 class Part(NamedTuple):
     """Files that are read together."""
 
     name: str
-    files: list[Path]
-    read: Callable[[], Iterator[Pair]]
+    files: list[File]
+    reader: Reader
 
 
-def open_folder(
-    folder: Path, languages: tuple[str, str], encoding: str, columns: Columns | None = None
-) -> Corpus:
-    files = _files_in(folder)
+def open_folder(path: Path, options: Options) -> Corpus:
+    """The corpus in a folder or a zip archive, or in the one folder that it holds."""
+    folder: File = path if path.is_dir() else open_zip(path)
+    while not (parts := _parts_in(folder, options)):
+        entries = [entry for entry in _entries(folder) if not _NO_DATA.match(entry.name)]
+        if len(entries) != 1 or not entries[0].is_dir():
+            source, target = options.languages
+            seen = ", ".join(e.name for e in entries[:6]) + (", ..." if len(entries) > 6 else "")
+            raise UserError(
+                f"{folder} has no train.{source} and train.{target} (plain or .gz); it holds "
+                f"{seen or 'no files'}. Rename the files, set --langs, or name one table file."
+            )
+        folder = entries[0]
+    return _corpus(path, parts, options)
+
+
+def open_stem(stem: Path, options: Options) -> Corpus | None:
+    """Two files by the name that they share: Europarl.de-en for Europarl.de-en.en and .de."""
+    files = _files_in(stem.parent) if stem.parent.is_dir() else []
+    if sides := _sides_by_stem(files, options.languages).get(stem.name):
+        return _corpus(stem, {"train": [_aligned(*sides, options)]}, options)
+    return None
+
+
+def _corpus(path: Path, parts: dict[str, list[Part]], options: Options) -> Corpus:
+    def read(split: str) -> Iterator[Pair]:
+        return chain.from_iterable(part.reader.pairs() for part in parts[split])
+
+    def identify() -> list[object]:
+        files = [path] if path.is_file() else [file for file in used if isinstance(file, Path)]
+        contents = [(file.name, digest_of(file)) for file in files]
+        return [options.encoding, *(options.columns or ()), *contents, *choices(readers, options)]
+
+    readers = [part.reader for found in parts.values() for part in found]
+    used = [file for found in parts.values() for part in found for file in part.files]
+    return Corpus(
+        name=safe_name(path.stem if path.is_file() else path.resolve().name),
+        description=f"{path} ({'-'.join(options.languages)})",
+        languages=options.languages,
+        splits={
+            split: Split(", ".join(part.name for part in found), partial(read, split))
+            for split, found in parts.items()
+        },
+        identify=identify,
+        has_columns=any(plain_name(file).suffix in WITH_COLUMNS for file in used)
+        or any(isinstance(reader, Table) for reader in readers),
+    )
+
+
+def _parts_in(folder: File, options: Options) -> dict[str, list[Part]]:
+    """Each split's files, or nothing if there are none to train or to test on."""
+    files, languages = _files_in(folder), options.languages
     parts: dict[str, list[Part]] = {}
     for split, stems in STEMS.items():
         if sides := _sides(files, split, languages):
-            parts[split] = [_aligned(*sides, encoding)]
+            parts[split] = [_aligned(*sides, options)]
         elif shards := find_shards(folder, stems, languages):
             name = shards[0].name if len(shards) == 1 else f"{len(shards)} Parquet files"
-            parts[split] = [Part(name, shards, partial(read_parquet, shards, languages, columns))]
+            parts[split] = [Part(name, shards, parquet_reader(shards, options))]
     if "train" not in parts:
-        others = _published_parts(files, languages, encoding, columns)
+        others = _published_parts(files, options)
         others = {split: found for split, found in others.items() if split not in parts}
+        if not {*parts, *others} & {"train", "test"}:
+            others |= _unnamed_parts(files, options)
         if len(others.get("train", [])) > 1 and "test" in parts:
             del others["train"]  # The folder can still be scored on.
         if len(others.get("train", [])) > 1:
@@ -53,71 +116,61 @@ def open_folder(
             note(f"{folder}: {SPLITS[split]} pairs from {', '.join(part.name for part in found)}.")
         parts |= others
     if not parts.keys() & {"train", "test"}:
-        seen = ", ".join(path.name for path in files[:6]) + (", ..." if len(files) > 6 else "")
-        raise UserError(
-            f"{folder} has no train.{languages[0]} and train.{languages[1]} (plain or .gz); it "
-            f"holds {seen or 'no files'}. Rename the files, set --langs, or name one table file."
-        )
-    parts = {split: parts[split] for split in STEMS if split in parts}
-    used = [path for found in parts.values() for part in found for path in part.files]
-    _note_unused([path for path in files if path not in used], languages)
-    return _corpus(folder, parts, languages, [encoding, *(columns or ())])
+        return {}
+    used = [path.name for found in parts.values() for part in found for path in part.files]
+    _note_unused([path for path in files if path.name not in used], languages)
+    return {split: parts[split] for split in STEMS if split in parts}
 
 
-def open_stem(stem: Path, languages: tuple[str, str], encoding: str) -> Corpus | None:
-    """Two files by the name that they share: Europarl.de-en for Europarl.de-en.en and .de."""
-    files = _files_in(stem.parent) if stem.parent.is_dir() else []
-    if sides := _sides_by_stem(files, languages).get(stem.name):
-        return _corpus(stem, {"train": [_aligned(*sides, encoding)]}, languages, [encoding])
-    return None
-
-
-def _corpus(
-    path: Path, parts: dict[str, list[Part]], languages: tuple[str, str], options: list[str]
-) -> Corpus:
-    def read(split: str) -> Iterator[Pair]:
-        return chain.from_iterable(part.read() for part in parts[split])
-
-    used = [file for found in parts.values() for part in found for file in part.files]
-    return Corpus(
-        name=safe_name(path.resolve().name),
-        description=f"{path} ({'-'.join(languages)})",
-        languages=languages,
-        splits={
-            split: Split(", ".join(part.name for part in found), partial(read, split))
-            for split, found in parts.items()
-        },
-        identify=lambda: [*options, *((file.name, digest_of(file)) for file in used)],
-        has_columns=any(plain_name(file).suffix in WITH_COLUMNS for file in used),
-    )
-
-
-def _files_in(folder: Path) -> list[Path]:
+def _entries(folder: File) -> list[File]:
     try:
-        return sorted(path for path in folder.iterdir() if path.is_file())
+        entries: list[File] = list(folder.iterdir())
     except OSError as error:
         raise UserError(f"Cannot read {folder}: {error.strerror or error}.") from None
+    return sorted(entries, key=lambda entry: Path(entry.name))
 
 
-def _aligned(source: Path, target: Path, encoding: str) -> Part:
-    read = partial(read_parallel, source, target, encoding)
-    return Part(f"{source.name} and {target.name}", [source, target], read)
+def _files_in(folder: File) -> list[File]:
+    return [entry for entry in _entries(folder) if entry.is_file()]
 
 
-def _published_parts(
-    files: list[Path], languages: tuple[str, str], encoding: str, columns: Columns | None
-) -> dict[str, list[Part]]:
+def _aligned(source: File, target: File, options: Options) -> Part:
+    reader = aligned_reader(source, target, options)
+    return Part(f"{source.name} and {target.name}", [source, target], reader)
+
+
+def _published_parts(files: list[File], options: Options) -> dict[str, list[Part]]:
     """Files as OPUS, IWSLT and Hugging Face name them. A word in the name gives the split."""
     parts: dict[str, list[Part]] = {}
-    for stem, sides in _sides_by_stem(files, languages).items():
-        parts.setdefault(_split_named(stem) or "train", []).append(_aligned(*sides, encoding))
+    for stem, sides in _sides_by_stem(files, options.languages).items():
+        parts.setdefault(_split_named(stem) or "train", []).append(_aligned(*sides, options))
     aligned = set(parts)
     for path in files:
         split = _split_named(path.name)
         if split and split not in aligned and plain_name(path).suffix in PAIR_FILES:
-            read = reader_for(path, languages, encoding, columns)
-            parts.setdefault(split, []).append(Part(path.name, [path], read))
+            parts.setdefault(split, []).append(Part(path.name, [path], reader_for(path, options)))
     return parts
+
+
+def _unnamed_parts(files: list[File], options: Options) -> dict[str, list[Part]]:
+    """Tables whose names do not say that they are for training, such as ManyThings' deu.txt."""
+    files = [path for path in files if not _NO_DATA.match(path.name)]
+    tables = [path for path in files if plain_name(path).suffix in PAIR_FILES | {".parquet"}]
+    texts = [path for path in files if plain_name(path).suffix in (".txt", ".tab")]
+    texts = list(filter(_has_separator, texts))
+    # Several text files are more likely one for each language, unless they are named as splits.
+    if not tables and (len(texts) == 1 or all(_split_named(path.name) for path in texts)):
+        tables = texts
+    parts: dict[str, list[Part]] = {}
+    for path in tables:
+        part = Part(path.name, [path], reader_for(path, options))
+        parts.setdefault(_split_named(path.name) or "train", []).append(part)
+    return parts
+
+
+def _has_separator(path: File) -> bool:
+    with open_bytes(path) as stream:
+        return bool(re.search(rb"[\t,;|]", stream.read(10_000)))
 
 
 def _split_named(name: str) -> str | None:
@@ -125,9 +178,9 @@ def _split_named(name: str) -> str | None:
     return next((_SPLIT_WORDS[word] for word in words if word in _SPLIT_WORDS), None)
 
 
-def _sides_by_stem(files: list[Path], languages: tuple[str, str]) -> dict[str, tuple[Path, Path]]:
+def _sides_by_stem(files: list[File], languages: tuple[str, str]) -> dict[str, tuple[File, File]]:
     """The files whose names differ only in the language's code at the end."""
-    found: tuple[dict[str, Path], dict[str, Path]] = {}, {}
+    found: tuple[dict[str, File], dict[str, File]] = {}, {}
     for path in files:
         name = re.sub(r"(\.(txt|sgm|xml))?(\.gz)?$", "", path.name, count=1, flags=re.IGNORECASE)
         stem, _, code = name.rpartition(".")
@@ -138,15 +191,20 @@ def _sides_by_stem(files: list[Path], languages: tuple[str, str]) -> dict[str, t
     return {stem: (path, found[1][stem]) for stem, path in found[0].items() if stem in found[1]}
 
 
-def _several_corpora(folder: Path, parts: list[Part], languages: tuple[str, str]) -> UserError:
+def _several_corpora(folder: File, parts: list[Part], languages: tuple[str, str]) -> UserError:
     names = (next(iter(_sides_by_stem(part.files, languages)), part.name) for part in parts[:3])
+    if not isinstance(folder, Path):
+        return UserError(
+            f"{folder} holds {len(parts)} sets of training files ({', '.join(names)}). "
+            "Unpack it, and name those to use."
+        )
     return UserError(
         f"{folder} holds {len(parts)} sets of training files. Name those to use: "
         + " ".join(f'--data "{folder / name}"' for name in names)
     )
 
 
-def _sides(files: list[Path], split: str, languages: tuple[str, str]) -> tuple[Path, Path] | None:
+def _sides(files: list[File], split: str, languages: tuple[str, str]) -> tuple[File, File] | None:
     source, target = (_side(files, split, language) for language in languages)
     if source and target:
         return source, target
@@ -165,7 +223,7 @@ def _sides(files: list[Path], split: str, languages: tuple[str, str]) -> tuple[P
     return None
 
 
-def _side(files: list[Path], split: str, language: str) -> Path | None:
+def _side(files: list[File], split: str, language: str) -> File | None:
     names = {f"{stem}.{language}{ending}".lower() for stem in STEMS[split] for ending in ENDINGS}
     matches = [path for path in files if path.name.lower() in names]
     if len(matches) > 1:
@@ -173,7 +231,7 @@ def _side(files: list[Path], split: str, language: str) -> Path | None:
     return matches[0] if matches else None
 
 
-def _note_unused(files: list[Path], languages: tuple[str, str]) -> None:
+def _note_unused(files: list[File], languages: tuple[str, str]) -> None:
     """A file such as test2016.en was probably meant to be read."""
     endings = tuple(f".{code}{ending}".lower() for code in languages for ending in ENDINGS)
     endings += (".parquet", *PAIR_FILES)

@@ -1,7 +1,6 @@
 """What a user should hear about a corpus before training on it."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import chain
 
 from minitransformer.data.corpus import SPLITS, Corpus, describe_first_pair
 from minitransformer.data.segmented import segmentation_warning
@@ -11,7 +10,6 @@ from minitransformer.data.text import Pair
 CHECKED_AT_FIRST = 1_000
 CHECKED_ONE_IN = 1_000
 CHECKED_CHARACTERS = 300
-COMPARED_CHARACTERS = 5_000
 
 
 class Inspection:
@@ -19,26 +17,16 @@ class Inspection:
 
     def __init__(self, corpus: Corpus, scoring: Mapping[str, list[Pair]]) -> None:
         self.corpus, self.scoring = corpus, scoring
-        self._wanted = {_plain(source) for source, _ in chain(*scoring.values())} - {""}
-        self._trained_on: set[str] = set()
         self._sample: list[Pair] = []
 
     def watch(self, pairs: Iterable[Pair]) -> Iterator[Pair]:
         for index, (source, target) in enumerate(pairs):
             if index < CHECKED_AT_FIRST or index % CHECKED_ONE_IN == 0:
                 self._sample.append((source[:CHECKED_CHARACTERS], target[:CHECKED_CHARACTERS]))
-            if (plain := _plain(source)) in self._wanted:
-                self._trained_on.add(plain)
             yield source, target
 
     def notes(self) -> list[str]:
         notes = [f"As read, {describe_first_pair(self.corpus, self._sample[0])}"]
-        for split, pairs in self.scoring.items():
-            if seen := [source for source, _ in pairs if _plain(source) in self._trained_on]:
-                notes.append(
-                    f"Warning: {len(seen):,} of {len(pairs):,} {SPLITS[split]} sentences are in "
-                    f"the training set too, such as {seen[0][:60]!r}. They inflate the score."
-                )
         for split, pairs in {"train": self._sample, **self.scoring}.items():
             sides = zip(self.corpus.languages, zip(*pairs, strict=True), strict=True)
             warnings = (
@@ -48,7 +36,3 @@ class Inspection:
             if warning := next(filter(None, warnings), None):
                 return [*notes, warning]
         return notes
-
-
-def _plain(sentence: str) -> str:
-    return " ".join(sentence[:COMPARED_CHARACTERS].casefold().split())

@@ -4,28 +4,26 @@ import json
 import re
 from collections.abc import Iterator
 from itertools import chain, islice
-from pathlib import Path
 
-from minitransformer.data.tables.headings import Columns, choose_fields
-from minitransformer.data.text import Pair, one_line, read_lines
+from minitransformer.data.columns import choose_fields
+from minitransformer.data.options import Options
+from minitransformer.data.text import File, Pair, one_line, read_lines
 from minitransformer.messages import UserError
 
-SAMPLE_RECORDS = 20
+SAMPLE_RECORDS = 200
 _HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")
 
 
-def read_json_lines(
-    path: Path, languages: tuple[str, str], encoding: str, columns: Columns | None = None
-) -> Iterator[Pair]:
+def read_json_lines(path: File, options: Options) -> Iterator[Pair]:
     """The first records settle which fields are read. A null or a missing one is an empty side."""
-    lines = enumerate(read_lines(path, encoding), 1)
+    lines = enumerate(read_lines(path, options.encoding), 1)
     places = ((f"{path}, line {number}", line) for number, line in lines if line.strip())
     records = ((where, _fields(line, where)) for where, line in places)
     first = list(islice(records, SAMPLE_RECORDS))
     if not first:
         raise UserError(f"{path} is empty.")
     fields = dict.fromkeys(name for _, record in first for name in record)
-    names = choose_fields(list(fields), languages, columns, str(path))
+    names = choose_fields([record for _, record in first], list(fields), options, str(path))
     for where, record in chain(first, records):
         source, target = (one_line(record.get(name), f"{where}: {name}") for name in names)
         if _HALF_A_CHARACTER.search(source + target):

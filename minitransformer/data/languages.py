@@ -2,45 +2,13 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
+from functools import lru_cache
 
 from minitransformer.messages import UserError
 
-# The two-letter code comes first. Any other language is recognised by its code in --langs.
-_NAMES = """
-    ar ara arb arabic arabisch arabe
-    cs ces czech tschechisch tchèque čeština
-    da dan danish dänisch danois dansk
-    de deu ger german deutsch allemand alemán tedesco
-    el ell greek griechisch grec ελληνικά
-    en eng english englisch anglais inglés inglese
-    eo epo esperanto
-    es spa spanish spanisch espagnol español
-    fa fas pes persian farsi persisch persan فارسی
-    fi fin finnish finnisch finnois suomi
-    fr fra fre french französisch français francais francés francese
-    he heb hebrew hebräisch hébreu
-    hi hin hindi
-    hu hun hungarian ungarisch hongrois magyar
-    it ita italian italienisch italien italiano
-    ja jpn japanese japanisch japonais 日本語
-    ko kor korean koreanisch coréen 한국어
-    la lat latin latein
-    nl nld dutch niederländisch néerlandais nederlands
-    no nor nob norwegian norwegisch norvégien norsk
-    pl pol polish polnisch polonais polski
-    pt por portuguese portugiesisch portugais português
-    ro ron romanian rumänisch roumain română
-    ru rus russian russisch russe русский
-    sv swe swedish schwedisch suédois svenska
-    th tha thai ไทย
-    tr tur turkish türkisch turc türkçe
-    uk ukr ukrainian ukrainisch ukrainien українська
-    vi vie vietnamese vietnamesisch vietnamien
-    zh zho cmn chinese chinesisch chinois 中文
-"""
-CODE_OF = {
-    name.casefold(): row.split()[0] for row in _NAMES.strip().split("\n") for name in row.split()
-}
+# The standard has two codes for each of these. Corpora and py3langid use the second.
+_USUAL = {"nb": "no", "fil": "tl"}
 
 # A language, then perhaps a script (Hant) and a region (BR, 419), as in BCP 47.
 _CODE = re.compile(r"(\w+)(?:-([a-z]{4}))?(?:-([a-z]{2}|\d{3}))?", re.IGNORECASE)
@@ -54,14 +22,14 @@ def split_languages(langs: str) -> tuple[str, str]:
     parts = langs.strip().split("-")
     cuts = [("-".join(parts[:i]), "-".join(parts[i:])) for i in range(1, len(parts))]
     cuts = [cut for cut in cuts if all(map(_CODE.fullmatch, cut))]
-    # "en-pt-BR" could also be en-PT and Breton. Capitals decide, and then the known languages.
-    as_typed = [cut for cut in cuts if tuple(map(_standard_case, cut)) == cut]
-    known = [cut for cut in cuts if all(code_of(code) in CODE_OF for code in cut)]
-    for found in (cuts, as_typed, known):
-        if len(found) == 1:
-            source, target = map(_standard_case, found[0])
-            if source != target:
-                return source, target
+    # "en-pt-BR" could also be en-PT and Breton. Capitals decide, and then the number of speakers.
+    cuts = [cut for cut in cuts if tuple(map(_standard_case, cut)) == cut] or cuts
+    if len(cuts) > 1:
+        cuts = [cut for cut in cuts if all(map(_is_widely_spoken, cut))]
+    if len(cuts) == 1:
+        source, target = map(_standard_case, cuts[0])
+        if source != target:
+            return source, target
     raise UserError(
         "--langs takes two different codes such as en-de, en-pt-BR (a region in capitals) or "
         f"eng_Latn-deu_Latn, not {langs!r}."
@@ -74,10 +42,37 @@ def _standard_case(code: str) -> str:
     return "-".join([language.lower(), *subtags])
 
 
+def _is_widely_spoken(code: str) -> bool:
+    import langcodes
+
+    if not langcodes.tag_is_valid(code):
+        return False
+    return langcodes.get(code_of(code)).speaking_population() > 1_000_000
+
+
+@lru_cache(maxsize=4096)
 def code_of(language: str) -> str:
-    """The language without script or region, in two letters if it is known: zho_Hans gives zh."""
+    """A language's shortest code, without script or region: zho_Hans, cmn and Chinese give zh.
+
+    A word that names no language, such as the "trees" of a toy task, stands for itself.
+    """
     name = re.sub(r"^([a-z]{2,3})([-_]([a-z]{2}|[a-z]{4}|\d{3}))+$", r"\1", language.casefold())
-    return CODE_OF.get(name, name)
+    if len(name) > 2 or not name.isascii():
+        import langcodes  # here, since en-de does not need it
+
+        if re.fullmatch("[a-z]{3}", name):
+            name = langcodes.standardize_tag(name, macro=True).partition("-")[0]
+        elif name.isalpha():
+            with suppress(LookupError):
+                name = code_of(langcodes.find(name).language or "und")
+    return _USUAL.get(name, name)
+
+
+def is_common_language(code: str) -> bool:
+    """Whether ISO 639-1 has this code. Its 7,000 others are mostly ordinary words too."""
+    import langcodes
+
+    return len(code) == 2 and langcodes.tag_is_valid(code)
 
 
 def same_code(first: str, second: str) -> bool:

@@ -1,7 +1,8 @@
 """Notes about a file, which is read several times but should be reported on once."""
 
+import io
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stderr
 from contextvars import ContextVar
 
 from minitransformer.messages import note
@@ -17,6 +18,13 @@ def without_repeats() -> Iterator[None]:
         yield
     finally:
         _printed.reset(token)
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Print no notes. This is for a trial reading, whose notes the real one will print."""
+    with without_repeats(), redirect_stderr(io.StringIO()):
+        yield
 
 
 def note_once(message: str) -> None:

@@ -2,20 +2,24 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from pathlib import Path
+from itertools import islice
 
-from minitransformer.data.tables.headings import Columns, choose_fields
-from minitransformer.data.text import Pair, one_line
+from minitransformer.data.columns import choose_fields
+from minitransformer.data.options import Options
+from minitransformer.data.text import File, Pair, one_line, open_bytes
 from minitransformer.messages import UserError
 
 BATCH_ROWS = 10_000
+SAMPLE_ROWS = 200
 
 
-def find_shards(folder: Path, stems: Sequence[str], languages: tuple[str, str]) -> list[Path]:
+def find_shards(folder: File, stems: Sequence[str], languages: tuple[str, str]) -> list[File]:
     """One split's files, such as de-en/train-00000-of-00003.parquet, in order."""
     name = re.compile(rf"({'|'.join(stems)})([-_.].*)?\.parquet")
-    for place in (".", "-".join(languages), "-".join(reversed(languages)), "data"):
-        shards = sorted(p for p in (folder / place).glob("*.parquet") if name.fullmatch(p.name))
+    for place in ("", "-".join(languages), "-".join(reversed(languages)), "data"):
+        inside = folder / place if place else folder
+        files = inside.iterdir() if inside.is_dir() else ()
+        shards = sorted((path for path in files if name.fullmatch(path.name)), key=str)
         if not shards:
             continue
         numbered = re.search(r"-\d+-of-(\d+)", shards[0].name)
@@ -28,9 +32,7 @@ def find_shards(folder: Path, stems: Sequence[str], languages: tuple[str, str]) 
     return []
 
 
-def read_parquet(
-    paths: Sequence[Path], languages: tuple[str, str], columns: Columns | None = None
-) -> Iterator[Pair]:
+def read_parquet(paths: Sequence[File], options: Options) -> Iterator[Pair]:
     """Pairs from a `translation` struct or from a column a language. A null is an empty side."""
     try:
         import pyarrow
@@ -41,10 +43,12 @@ def read_parquet(
         ) from None
     for path in paths:
         try:
-            with pyarrow.parquet.ParquetFile(path) as file:
+            with open_bytes(path) as stream, pyarrow.parquet.ParquetFile(stream) as file:
                 # Flattening turns a struct into columns named like "translation.en".
                 schema = file.schema_arrow.empty_table().flatten().schema
-                names = list(choose_fields(schema.names, languages, columns, str(path)))
+                first = list(islice(file.iter_batches(SAMPLE_ROWS), 1))
+                records = pyarrow.Table.from_batches(first).flatten().to_pylist() if first else []
+                names = list(choose_fields(records, schema.names, options, str(path)))
                 for batch in file.iter_batches(BATCH_ROWS, columns=names):
                     table = pyarrow.Table.from_batches([batch]).flatten()
                     sides = [

@@ -2,18 +2,20 @@
 
 import gzip
 import io
+import zipfile
 import zlib
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import zip_longest
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
 from minitransformer.data.sgml import segments_or_lines, warn_on_markup
 from minitransformer.messages import UserError, note
 
 Pair = tuple[str, str]
+File = Path | zipfile.Path  # A zip archive's members are read where they lie.
 
 MAX_LINE_CHARACTERS = 1_000_000
 # Text packs about 4 to 1. Blocks are far larger than what gzip reads ahead.
@@ -23,13 +25,13 @@ EXPANSION_BLOCK_BYTES = 16_000_000
 LINES_CHECKED_FOR_NUL = 10
 
 
-def read_lines(path: Path, encoding: str = "utf-8-sig") -> Iterator[str]:
+def read_lines(path: File, encoding: str = "utf-8-sig") -> Iterator[str]:
     """The lines of a plain or .gz file, or the segments of an SGML test set."""
     with open_bytes(path) as stream:
         yield from file_lines(stream, str(path), encoding)
 
 
-def read_parallel(source: Path, target: Path, encoding: str = "utf-8-sig") -> Iterator[Pair]:
+def read_parallel(source: File, target: File, encoding: str = "utf-8-sig") -> Iterator[Pair]:
     """Line i of `source` with line i of `target`. Unequal counts are an error at the end."""
     sources, targets = read_lines(source, encoding), read_lines(target, encoding)
     return pair_lines(sources, targets, str(source), str(target))
@@ -155,14 +157,15 @@ def expands_too_far(name: str) -> UserError:
 
 
 @contextmanager
-def open_bytes(path: Path) -> Iterator[io.BufferedReader]:
+def open_bytes(path: File) -> Iterator[io.BufferedReader]:
     """Open a plain or .gz file. A failure to open or to read it becomes a message."""
-    path = Path(path)
+    path = Path(path) if isinstance(path, str) else path
     try:
-        with path.open("rb") as stream:
+        with cast(io.BufferedReader, path.open("rb")) as stream:
             yield gunzip(stream, str(path)) if path.suffix.lower() == ".gz" else stream
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise UserError(f"{path} is not a whole gzip file ({error}). Copy it again.") from None
+    except (gzip.BadGzipFile, zipfile.BadZipFile, EOFError, zlib.error) as error:
+        kind = "gzip file" if isinstance(path, Path) else "file"
+        raise UserError(f"{path} is not a whole {kind} ({error}). Copy it again.") from None
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror or error}.") from None
 

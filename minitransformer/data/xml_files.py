@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
 from typing import BinaryIO
 from xml.etree.ElementTree import Element, ParseError
 
@@ -11,7 +10,7 @@ from defusedxml.ElementTree import iterparse
 
 from minitransformer.data.languages import codes_for
 from minitransformer.data.notes import note_once
-from minitransformer.data.text import Pair, one_line, open_bytes
+from minitransformer.data.text import File, Pair, one_line, open_bytes
 from minitransformer.messages import UserError
 
 _XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
@@ -60,7 +59,7 @@ def _inner_text(element: Element) -> str:
     return (element.text or "") + "".join(inner)
 
 
-def read_tmx(path: Path, languages: tuple[str, str]) -> Iterator[Pair]:
+def read_tmx(path: File, languages: tuple[str, str]) -> Iterator[Pair]:
     """A pair from each translation unit that has both languages."""
     codes: Counter[str] = Counter()
     read = skipped = 0

@@ -50,7 +50,7 @@ def test_a_folder_with_the_wrong_files_says_which(tmp_path, names, message):
 
 @pytest.mark.parametrize(
     ("name", "message"),
-    [("a.ods", "CSV UTF-8"), ("a.zip", "Unpack"), ("train.en.gz", "folder that has both")],
+    [("a.ods", "CSV UTF-8"), ("a.7z", "Unpack"), ("train.en.gz", "folder that has both")],
 )
 def test_a_file_of_another_kind_says_what_to_do(tmp_path, name, message):
     (tmp_path / name).touch()

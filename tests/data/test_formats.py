@@ -117,8 +117,8 @@ def test_a_workbook_is_read_like_any_table(tmp_path, capsys):
     rows = [["Week 3"], [], [None, "No.", "Deutsch", "English"]]
     rows += [[None, i, de, en] for i, (en, de) in enumerate([*PAIRS, (12, "zwölf\nStück")])]
     path = workbook(tmp_path / "a.XLSX", [["A cover"]], rows, [["other", "andere"]])
-    assert read(path) == [*PAIRS, ("12", "zwölf Stück")]
-    assert "only 'Sheet2' is read" in capsys.readouterr().err
+    assert read(path) == [*PAIRS, ("12", "zwölf Stück"), ("other", "andere")]
+    assert "sheet 'Sheet1' has one column" in capsys.readouterr().err
     assert read(workbook(tmp_path / "b.xlsx", PAIRS), columns="2,1") == [p[::-1] for p in PAIRS]
 
 

@@ -136,21 +136,18 @@ def test_text_that_looks_like_structure(read, text, expected):
     assert read(text) == expected
 
 
-def test_the_direction_follows_the_header_or_tatoebas_habits(read):
-    backwards = ("de", "en")
-    assert read(FORMS["header"], backwards) == SWAPPED
-    assert read(FORMS["manythings"], backwards) == SWAPPED
-    name = "Sentence pairs in English-German - 2024-01-02.tsv"
-    assert read(FORMS["Tatoeba's export"], backwards, name) == SWAPPED
-    assert read(FORMS["commas"], backwards) == PAIRS
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_can_be_read_in_the_other_direction(read, form):
+    assert read(FORMS[form], ("de", "en")) == SWAPPED
 
 
 @pytest.mark.parametrize("name", ["eng-deu.txt", "news.en-de.tsv", "English_German 2.txt"])
-def test_the_direction_follows_a_name_with_both_languages(read, name):
-    assert read(raw(PAIRS), name=name) == PAIRS
-    assert read(raw(PAIRS), ("de", "en"), name) == SWAPPED
-    assert read(FORMS["header, swapped"], name=name) == PAIRS
-    assert read(raw(PAIRS), ("de", "en"), "eng.txt") == PAIRS
+def test_a_name_with_both_languages_orders_what_the_text_cannot(read, name):
+    assert read("a\tb", name=name) == [("a", "b")]
+    assert read("a\tb", ("de", "en"), name) == [("b", "a")]
+    assert read("de\ten\na\tb", name=name) == [("b", "a")]
+    assert read("a\tb", ("de", "en"), "eng.txt") == [("a", "b")]
+    assert read(raw(SWAPPED), name=name) == PAIRS
 
 
 def test_varieties_of_a_language_are_told_apart(read):
@@ -193,7 +190,7 @@ def test_columns_that_are_not_there(tmp_path, columns, message):
     [
         ([("it", "es"), ("you", "du")], ("en", "de")),
         ([("en", "in"), ("con", "with")], ("es", "en")),
-        ([("English", "German", *pair) for pair in PAIRS[:2]], ("en", "de")),
+        ([("English", "German", c * 8, c * 9) for c in "xz"], ("en", "de")),
         ([("eng", "deu", *PAIRS[0]), ("deu", "eng", *SWAPPED[1])], ("en", "de")),
     ],
 )
@@ -222,7 +219,7 @@ def test_any_language_is_found_by_its_code(read):
         ("English,French\ndog,chien\n", "(?s)line 1: the columns are en, fr.*--langs en-fr"),
         ("en,de,German\na,b,c\n", "'de' and 'German' could both be"),
         ("a,b;c\nd,e;f\n", "either ',' or ';'"),
-        (raw(("animals", *pair) for pair in numbered_pairs(8)), "unclear which two of 3"),
+        (raw(("group", c, c * 4) for c in "abcdefgh"), "unclear which two of 3"),
         ("Just one sentence.\nAnd another.\nWell, a third.\n", "not a table"),
         ("#separator:Tabs\na\tb\n", "line 1: 'Tabs' cannot be a separator"),
         ("en,de\n", "no pairs below its header"),

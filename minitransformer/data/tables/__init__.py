@@ -1,9 +1,9 @@
 """TSV, CSV and Excel tables.
 
-rows, sheets   a file's rows of cells
-headings       what a heading names
-layout         which two columns hold the sentences
-table          the pairs
+rows     a text file's rows of cells
+layout   where the pairs begin, and in which columns
+table    the pairs
+sheets   a workbook's tables
 """
 
 from minitransformer.data.tables.table import Table

@@ -7,10 +7,9 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
-from pathlib import Path
 from typing import NamedTuple
 
-from minitransformer.data.text import read_lines
+from minitransformer.data.text import File, read_lines
 from minitransformer.messages import UserError
 
 SAMPLE_ROWS = 200
@@ -46,7 +45,7 @@ class Rows:
     csv.Sniffer is of no use here: sentences are full of commas, apostrophes and quotes.
     """
 
-    def __init__(self, path: Path, encoding: str, is_header: Callable[[list[str]], bool]) -> None:
+    def __init__(self, path: File, encoding: str, is_header: Callable[[list[str]], bool]) -> None:
         self.path, self.encoding = path, encoding
         self.anki: dict[str, str] = {}
         self._settings_lines = 0

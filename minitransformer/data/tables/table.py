@@ -5,26 +5,55 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice
-from pathlib import Path
 
-from minitransformer.data.tables.headings import Columns, given_columns, meaning_of
+from minitransformer.data.columns import meaning_of
+from minitransformer.data.direction import is_backwards, sample_of
+from minitransformer.data.options import Columns, Options, Reading, given_columns
 from minitransformer.data.tables.layout import Layout, Sample
 from minitransformer.data.tables.rows import SAMPLE_ROWS, Row, Rows
-from minitransformer.data.tables.sheets import read_sheet
-from minitransformer.data.text import Pair
+from minitransformer.data.text import File, Pair
 from minitransformer.messages import UserError, note
 
 
 class Table:
+    """A text file's table or, given its `sheet` (a title and the rows), one of a workbook."""
+
     def __init__(
-        self, path: Path, languages: tuple[str, str], encoding: str, columns: Columns | None = None
+        self,
+        path: File,
+        languages: tuple[str, str],
+        encoding: str,
+        columns: Columns | None = None,
+        reading: Reading = Reading.BY_TEXT,
+        sheet: tuple[str, list[Row]] | None = None,
     ) -> None:
-        self.path, self.languages, self.encoding, self.columns = path, languages, encoding, columns
+        self.path, self.options = path, Options(languages, encoding, columns, reading)
+        self.name = f"{path}, sheet {sheet[0]!r}" if sheet else str(path)
+        self._sheet = sheet
         self._reported = False
+
+    @cached_property
+    def layout(self) -> Layout:
+        """What the first rows suggest, put right if text from further down says otherwise."""
+        layout = self._first_layout
+        if self.options.columns or not self.options.by_text:
+            return layout
+        if is_backwards(self.sample, self.options.languages, self.name):
+            return layout._replace(columns=layout.columns[::-1])
+        return layout
+
+    @cached_property
+    def sample(self) -> list[Pair]:
+        """Some pairs, before their order is checked."""
+        pairs = (self._read_row(row, self._first_layout)[1] for row in self._rows)
+        return sample_of(filter(None, pairs))
+
+    def choices(self) -> object:
+        return self.layout
 
     def pairs(self) -> Iterator[Pair]:
         """Stream the pairs. The first full reading notes all that was left out."""
-        layout = self._layout
+        layout = self.layout
         remarks: Counter[str] = Counter()
         first_lines: dict[str, int] = {}
         example = None
@@ -37,7 +66,7 @@ class Table:
                 example = example or pair
                 yield pair
         if example is None:
-            raise UserError(f"{self.path} has no pairs below its header.")
+            raise UserError(f"{self.name} has no pairs below its header.")
         if not self._reported:
             self._reported = True
             self._report(example, remarks, first_lines)
@@ -55,10 +84,8 @@ class Table:
             self._refuse_unquoted_separator(row, layout)
         elif not (source and target) and row.filled == 2 and self._is_aligned_by_tabs:
             first, second = filter(None, row.cells)
-            return None, (first, second) if layout.columns[0] < layout.columns[1] else (
-                second,
-                first,
-            )
+            in_order = layout.columns[0] < layout.columns[1]
+            return None, (first, second) if in_order else (second, first)
         if not source or not target:
             return "row(s) with an empty side", (source, target)
         too_wide = any(row.cells[layout.width :])
@@ -87,60 +114,62 @@ class Table:
             return False
         cells = next(csv.reader([row.text.replace("\n", " ")], delimiter=self._separator))
         spaced = [cell.startswith(" ") for cell in cells[1:] if cell.strip()]
-        return any(spaced[: max(self._layout.columns) + 1]) and not all(spaced)
+        return any(spaced[: max(self._first_layout.columns) + 1]) and not all(spaced)
 
     def _report(self, example: Pair, remarks: Counter[str], first_lines: dict[str, int]) -> None:
-        sides = zip(self.languages, self._layout.columns, example, strict=True)
+        sides = zip(self.options.languages, self.layout.columns, example, strict=True)
         reading = " and ".join(
             f"{code} from column {i + 1} ({text[:40]!r})" for code, i, text in sides
         )
-        others = "; other columns are ignored" if self._layout.width > 2 else ""
-        hint = "" if self._layout.header or self.columns else " To change this, add --columns."
-        note(f"{self.path}: reading {reading}{others}.{hint}")
+        others = "; other columns are ignored" if self.layout.width > 2 else ""
+        hint = "" if self.options.columns else " To change this, add --columns."
+        note(f"{self.name}: reading {reading}{others}.{hint}")
         if remarks:
             counts = (
                 f"{n:,} {what} (from line {first_lines[what]})" for what, n in remarks.items()
             )
-            note(f"{self.path}: {'; '.join(counts)}.")
+            note(f"{self.name}: {'; '.join(counts)}.")
 
     @cached_property
     def _rows(self) -> Rows | list[Row]:
-        def is_header(cells: list[str]) -> bool:
-            if self.columns and not any(name.isdecimal() for name in self.columns):
-                return bool(given_columns([cell.strip() for cell in cells], self.columns))
-            return len({meaning_of(cell, self.languages) for cell in cells} - {None}) > 1
+        languages, encoding, columns, _ = self.options
 
-        if self.path.suffix.lower() == ".xlsx":
-            return read_sheet(self.path)
-        return Rows(self.path, self.encoding, is_header)
+        def is_header(cells: list[str]) -> bool:
+            if columns and not any(name.isdecimal() for name in columns):
+                return bool(given_columns([cell.strip() for cell in cells], columns))
+            return len({meaning_of(cell, languages) for cell in cells} - {None}) > 1
+
+        return self._sheet[1] if self._sheet else Rows(self.path, encoding, is_header)
 
     @cached_property
     def _separator(self) -> str | None:
         return self._rows.separator if isinstance(self._rows, Rows) else None
 
     @cached_property
-    def _sample(self) -> list[Row]:
+    def _first_rows(self) -> list[Row]:
         return list(islice((row for row in self._rows if row.filled), SAMPLE_ROWS))
 
     @cached_property
-    def _layout(self) -> Layout:
-        rows = self._sample
+    def _first_layout(self) -> Layout:
+        rows = self._first_rows
         anki = self._rows.anki if isinstance(self._rows, Rows) else {}
         if names := anki.get("columns"):
             rows = [Row(0, [name.strip() for name in names.split(self._separator)]), *rows]
         stated = (value.strip() for key, value in anki.items() if key.endswith("column"))
         bookkeeping = frozenset(int(number) - 1 for number in stated if number.isdecimal())
-        return Sample(self.path, rows, self.languages, bookkeeping).layout(self.columns)
+        return Sample(self.name, self.path.name, rows, self.options, bookkeeping).layout()
 
     @cached_property
     def _is_aligned_by_tabs(self) -> bool:
         """In a table of two columns, several tabs in a row only line the second one up."""
-        below_title = (row for row in self._sample if row.line >= self._layout.first_line - 1)
+        below_title = (
+            row for row in self._first_rows if row.line >= self._first_layout.first_line - 1
+        )
         return self._separator == "\t" and all(row.filled <= 2 for row in below_title)
 
     @cached_property
     def _sample_pairs(self) -> list[Row]:
-        return [row for row in self._sample if row.line >= self._layout.first_line]
+        return [row for row in self._first_rows if row.line >= self._first_layout.first_line]
 
     @cached_property
     def _fewest_filled(self) -> int:
