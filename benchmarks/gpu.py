@@ -3,6 +3,7 @@
     python benchmarks/gpu.py [tiny] [base] [big] [--no-tests] [--no-compile] [--minutes 8]
 
 Needs CuPy, ml_dtypes, pytest and a CUDA build of PyTorch; no corpus, network or installed package.
+The first preset is also timed without cuBLASLt's epilogues.
 Each system runs in its own process. What does not fit in the time allowed is reported as such.
 """
 
@@ -25,6 +26,7 @@ from training import RATE, flops
 
 from minitransformer.data.batches import Pairs
 from minitransformer.kernels.cuda.card import card
+from minitransformer.kernels.cuda.epilogues import Epilogue, switched_off
 from minitransformer.kernels.cuda.precision import converted, dtype_named, precisions_of
 from minitransformer.kernels.cuda.products import product
 from minitransformer.kernels.devices import open_device
@@ -38,6 +40,8 @@ ROOT = Path(__file__).resolve().parents[1]
 STEPS = {"tiny": 40, "base": 20, "big": 10}  # of a round
 ROUNDS = 3
 OURS, EAGER, COMPILED = "ours", "PyTorch eager", "torch.compile"
+# An epilogue saves a pass over memory, but may tie the product to a kernel for an older card.
+WITHOUT = {"ours, no bias-gradient epilogue": [Epilogue.BGRADA], "ours, no epilogues": [*Epilogue]}
 
 
 def time_rounds(one_round: Callable[[], Any], wait: Callable[[], Any]) -> dict[str, Any]:
@@ -121,6 +125,9 @@ def measure(contender: str, preset: str = "", precision: str = "") -> dict[str, 
     batches = wmt_batches(settings, STEPS[preset])
     if contender == OURS:
         result = time_ours(settings, batches)
+    elif contender in WITHOUT:
+        with switched_off(*WITHOUT[contender]):
+            result = time_ours(settings, batches)
     else:
         result = time_pytorch(settings, batches, precision, contender == COMPILED)
     work = sum(flops(settings, pairs) for pairs in batches)
@@ -199,8 +206,9 @@ def main() -> int:
     columns = "target tokens/s | our lead | share of matrix rate | peak GiB | host busy | last loss"
     print(f"| preset | contender | {columns} |\n{'|---' * 8}|")
     results = {}
-    for contender in [OURS, EAGER] + ([] if arguments.no_compile else [COMPILED]):  # slowest last
-        for preset in arguments.presets:
+    slowest = [] if arguments.no_compile else [COMPILED]
+    for contender in [OURS, *WITHOUT, EAGER, *slowest]:
+        for preset in arguments.presets[: 1 if contender in WITHOUT else None]:
             result = in_own_process(deadline, contender, preset, gpu["precision"])
             results[contender, preset] = result
             line = row(result, results[OURS, preset], gpu["rate"])

@@ -1,5 +1,6 @@
 """From a run folder to a model on a device, with the code that it was trained with."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from minitransformer import pieces
 from minitransformer.data.tokenizer import Tokenizer
 from minitransformer.kernels.devices import Device, open_device
+from minitransformer.kernels.portability import device_for_code
 from minitransformer.kernels.verify import verified
 from minitransformer.nn import Transformer
 from minitransformer.pieces import Table
@@ -31,9 +33,10 @@ def load_run(
     settings = config.settings.changed(architecture.settings_in_use)
     with pieces.only(own):
         transformer = read_model(folder, settings, architecture, config.seed)
-    chosen = open_device(device)
+    chosen, build = open_device(device), partial(architecture.build, settings.model, config.seed)
+    chosen, table = device_for_code(chosen, chosen.table(own), build, architecture.trials)
     if chosen.xp is not np:
         with pieces.only(own):
             transformer.flatten(chosen.xp)
-    table = verified(chosen.table(own), transformer, chosen.xp, training=False)
+    table = verified(table, transformer, chosen.xp, training=False)
     return transformer, tokenizer, settings, chosen, table

@@ -2,7 +2,8 @@
 
 import ctypes
 import sys
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cache
 from types import ModuleType
 
@@ -15,6 +16,7 @@ from minitransformer.pieces import Kernel, Table
 
 DRIVER = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
 NO_DEVICE = 100  # the driver's CUDA_ERROR_NO_DEVICE
+MAJOR, MINOR = 75, 76  # its CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR and _MINOR
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class Device:
     description: str
     xp: ModuleType
     kernels: tuple[Kernel, ...]
+    optional: bool = False  # `auto` chose it, so the CPU may take its place
 
     def table(self, own: Table | None = None, *, reference_ops: bool = False) -> Table:
         """The overrides to run with: the user's own pieces, then this device's kernels."""
@@ -50,7 +53,7 @@ def open_device(name: str = "auto") -> Device:
 def best_device() -> Device:
     """The GPU if it works. Says which it chose, once."""
     try:
-        device, why = open_gpu(), "."
+        device, why = replace(open_gpu(), optional=True), "."
     except NoGpu:
         device, why = CPU, " (no NVIDIA GPU found)."
     except UserError as error:
@@ -62,10 +65,25 @@ def best_device() -> Device:
 def open_gpu() -> Device:
     version = driver_version()
     from minitransformer.kernels import cuda
-    from minitransformer.kernels.cuda.card import open_card
+    from minitransformer.kernels.cuda.card import newest_cuda, open_card
 
-    card = open_card(version // 1000)
+    card = open_card(min([version // 1000, *map(newest_cuda, capabilities())]))
     return Device("cuda", f"the GPU ({card.name})", card.xp, cuda.KERNELS)
+
+
+def capabilities() -> list[int]:
+    """The compute capability of each visible card, such as 75 for 7.5. This needs no CuPy."""
+    found, count, card = [], ctypes.c_int(), ctypes.c_int()
+    major, minor = ctypes.c_int(), ctypes.c_int()
+    with suppress(OSError):
+        driver = ctypes.CDLL(DRIVER)
+        driver.cuDeviceGetCount(ctypes.byref(count))
+        for number in range(count.value):
+            driver.cuDeviceGet(ctypes.byref(card), number)
+            driver.cuDeviceGetAttribute(ctypes.byref(major), MAJOR, card)
+            driver.cuDeviceGetAttribute(ctypes.byref(minor), MINOR, card)
+            found.append(10 * major.value + minor.value)
+    return found
 
 
 def driver_version() -> int:

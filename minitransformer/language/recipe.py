@@ -4,10 +4,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from minitransformer import pieces
+from minitransformer.autograd import no_grad
+from minitransformer.kernels.devices import Device
+from minitransformer.language.decoding import CachedPass
 from minitransformer.language.model import LanguageModel
 from minitransformer.messages import UserError
 from minitransformer.nn import ModelConfig
-from minitransformer.runs.architecture import LANGUAGE_MODEL_NAME, Architecture
+from minitransformer.runs.architecture import LANGUAGE_MODEL_NAME, Architecture, try_scoring
 from minitransformer.runs.settings import Settings, parse
 
 
@@ -16,7 +19,14 @@ def build(config: ModelConfig, seed: int) -> Any:
     return pieces.stand_ins().get("build", LanguageModel)(config, seed)
 
 
-LANGUAGE_MODEL = Architecture(LANGUAGE_MODEL_NAME, build)
+def try_generating(model: Any, device: Device) -> None:
+    reader = CachedPass(model, device.xp)
+    with no_grad():
+        for context in ([2], [2, 3]):
+            reader.next_logits(context)
+
+
+LANGUAGE_MODEL = Architecture(LANGUAGE_MODEL_NAME, build, trials=(try_scoring, try_generating))
 
 # Label smoothing is off because it raises the loss, which here is the score.
 SMALL = Settings(

@@ -11,6 +11,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from minitransformer.kernels.cuda import checks
+from minitransformer.kernels.cuda.epilogues import Epilogue
 from minitransformer.runs.presets import PRESETS
 from minitransformer.runs.settings import Settings
 from tests.gpu.cases import PAIRS
@@ -50,7 +52,9 @@ def test_pytorchs_side_takes_its_steps(benchmark):
 
 def test_the_table_has_the_ratios_and_says_what_is_missing(benchmark, monkeypatch, capsys):
     def made_up(deadline, contender, *_):
-        seconds = {"ours": 2, "PyTorch eager": 3}.get(contender)
+        seconds = {"ours": 2, "PyTorch eager": 3, **dict.fromkeys(benchmark.WITHOUT, 4)}.get(
+            contender
+        )
         if seconds is None:
             return CARD if contender == "card" else {"failure": "no time left"}
         work = {"tokens": 6000, "flops": 6e11, "memory": 2**30, "last": 5}
@@ -59,11 +63,27 @@ def test_the_table_has_the_ratios_and_says_what_is_missing(benchmark, monkeypatc
     monkeypatch.setattr(benchmark, "in_own_process", made_up)
     monkeypatch.setattr(sys, "argv", ["gpu.py", "base", "--no-tests"])
     assert benchmark.main() == 1
-    assert capsys.readouterr().out.splitlines()[-3:] == [
+    assert capsys.readouterr().out.splitlines()[-5:] == [
         "| base | ours | 3,000 |  | 30% | 1.0 | 50% | 5.00 |",
+        "| base | ours, no bias-gradient epilogue | 1,500 | 2.00x | 15% | 1.0 | 25% | 5.00 |",
+        "| base | ours, no epilogues | 1,500 | 2.00x | 15% | 1.0 | 25% | 5.00 |",
         "| base | PyTorch eager | 2,000 | 1.50x | 20% | 1.0 | 33% | 5.00 |",
         "| base | torch.compile | no time left | | | | | |",
     ]
+
+
+def test_the_step_is_timed_with_and_without_epilogues(benchmark, emulated, monkeypatch):
+    def time_ours(*_):
+        checks.on_card(checks.check_feed_forward, "bfloat16")
+        return {}
+
+    monkeypatch.setattr(benchmark, "time_ours", time_ours)
+    used = []
+    for contender in (benchmark.OURS, *benchmark.WITHOUT):
+        emulated.cublaslt.epilogues.clear()
+        benchmark.measure(contender, "tiny")
+        used.append(set(emulated.cublaslt.epilogues))
+    assert used == [set(Epilogue), set(Epilogue) - {Epilogue.BGRADA}, set()]
 
 
 def test_the_hosts_cost_is_counted_with_no_gpu(build_folder):

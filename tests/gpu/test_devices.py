@@ -26,12 +26,20 @@ def no_driver(monkeypatch):
     monkeypatch.setattr(devices, "DRIVER", "no-such-library")
 
 
-def with_driver(monkeypatch, status=0, version=12080):
-    def get_version(reference):
-        reference._obj.value = version
+def with_driver(monkeypatch, status=0, version=12080, cards=(90,)):
+    def give(reference, value):
+        reference._obj.value = value
         return 0
 
-    driver = SimpleNamespace(cuInit=lambda flags: status, cuDriverGetVersion=get_version)
+    driver = SimpleNamespace(
+        cuInit=lambda flags: status,
+        cuDriverGetVersion=lambda out: give(out, version),
+        cuDeviceGetCount=lambda out: give(out, len(cards)),
+        cuDeviceGet=give,
+        cuDeviceGetAttribute=lambda out, which, card: give(
+            out, dict(zip((75, 76), divmod(cards[card.value], 10), strict=True))[which]
+        ),
+    )
     loader = SimpleNamespace(**vars(devices.ctypes) | {"CDLL": lambda name: driver})
     monkeypatch.setattr(devices, "ctypes", loader)
 
@@ -84,11 +92,22 @@ def test_a_driver_that_does_not_serve(monkeypatch, driver, advice):
     assert advice in refusal()
 
 
-@pytest.mark.parametrize(("version", "extra"), [(12080, 12), (13000, 13), (14010, 13)])
-def test_missing_cupy_names_the_extra_for_this_driver(monkeypatch, capsys, version, extra):
-    with_driver(monkeypatch, version=version)
+@pytest.mark.parametrize(
+    ("version", "cards", "extra"),
+    [
+        (12080, [90], 12),
+        (13000, [75], 13),
+        (14010, [120], 13),
+        (13000, [70], 12),
+        (13000, [86, 61], 12),
+    ],
+)
+def test_missing_cupy_names_the_extra_for_the_driver_and_cards(
+    monkeypatch, capsys, version, cards, extra
+):
+    with_driver(monkeypatch, version=version, cards=cards)
     with_cupy(monkeypatch, None)
-    advice = f"pip install 'minitransformer[cuda{extra}]'"
+    advice = f'pip install "minitransformer[cuda{extra}]"'
     assert advice in refusal()
     assert open_device("auto") is CPU
     assert advice in capsys.readouterr().err
@@ -111,6 +130,14 @@ def test_a_cupy_that_does_not_serve(monkeypatch, version, error, advice):
     with_cupy(monkeypatch, SimpleNamespace(__version__=version))
     monkeypatch.setattr(card, "Card", fail)
     assert advice in refusal()
+
+
+def test_cupy_for_cuda_13_is_to_be_replaced_on_an_older_card(monkeypatch):
+    cuda = SimpleNamespace(nvrtc=SimpleNamespace(getVersion=lambda: (13, 0)))
+    with_driver(monkeypatch, version=13000, cards=[70])
+    with_cupy(monkeypatch, SimpleNamespace(__version__="14.2.0", cuda=cuda))
+    monkeypatch.setattr(card, "Card", lambda *_: SimpleNamespace(name="V100", capability=70))
+    assert 'uninstall cupy-cuda13x, then: pip install "minitransformer[cuda12]"' in refusal()
 
 
 def test_doctor_without_a_gpu(no_driver):

@@ -26,6 +26,25 @@ def test_any_epilogue_may_be_missing(emulated, missing):
     assert error_of(checks.IN_EVERY_PRECISION["cuBLASLt"], "float16") < TOLERANCES["float16"]
 
 
+@pytest.mark.parametrize("status", [3, 13, 15])  # no memory, failed to launch, not supported
+@pytest.mark.parametrize("failing", Epilogue)
+def test_a_plain_product_takes_over_from_an_error(emulated, capsys, failing, status):
+    library, matmul, refused = emulated.cublaslt, emulated.cublaslt.cublasLtMatmul, []
+
+    def faulty(handle, description, *rest):
+        if library.objects[description.value][Attribute.EPILOGUE] != failing:
+            return matmul(handle, description, *rest)
+        refused.append(description)
+        return status
+
+    library.cublasLtMatmul = faulty
+    assert error_of(checks.check_feed_forward, "float16") < TOLERANCES["float16"]
+    calls = len(refused)
+    assert error_of(checks.check_feed_forward, "float16") < TOLERANCES["float16"]
+    assert len(refused) == calls > 0  # it is not asked twice
+    assert capsys.readouterr().err.count(f"status {status} for {failing.name}") == 1
+
+
 def test_plans_are_reused_and_the_oldest_destroyed(emulated, monkeypatch):
     monkeypatch.setattr(epilogues, "MOST_PLANS", 2)
     w, bias, alive = np.eye(8, dtype=np.float32), np.ones(8, np.float32), []

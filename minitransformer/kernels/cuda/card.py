@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 MANAGEMENT_LIBRARY = "nvml.dll" if sys.platform == "win32" else "libnvidia-ml.so.1"
 COMPILER_OPTIONS = ("--std=c++17",)
-INSTALL = "pip install 'minitransformer[cuda{0}]'"
+INSTALL = 'pip install "minitransformer[cuda{0}]"'  # Windows' cmd knows no single quotes
 
 
 class Card:
@@ -88,8 +88,13 @@ def card() -> Card:
     return _card
 
 
+def newest_cuda(capability: int) -> int:
+    """Of our extras. CUDA 13 dropped the cards before Turing, though its driver still runs them."""
+    return 13 if capability >= 75 else 12
+
+
 def open_card(cuda_version: int, number: int | None = None) -> Card:
-    """The card, ready to compute. cuda_version is the newest that the driver runs, such as 12."""
+    """The card, ready to compute. cuda_version, such as 12, suits both the driver and the cards."""
     from minitransformer.kernels.cuda.remembered import RememberingChecker
 
     global _card
@@ -112,9 +117,16 @@ def open_card(cuda_version: int, number: int | None = None) -> Card:
         if number is not None:
             cupy.cuda.runtime.setDevice(number)
         opened = Card(cupy, cuda_version)
+        if (built_for := cupy.cuda.nvrtc.getVersion()[0]) > newest_cuda(opened.capability):
+            raise UserError(
+                f"This CuPy is built for CUDA {built_for}, which dropped the {opened.name}.\n"
+                f"pip uninstall cupy-cuda{built_for}x, then: {install}"
+            )
         opened.empty(1)
         opened.compile('extern "C" __global__ void nothing() {}', "nothing")
         _ = opened.cublas
+    except UserError:
+        raise
     except Exception as error:  # CuPy, NVRTC and the loader share no narrower class
         raise UserError(explained(error, install)) from None
     opened.checker, _card = RememberingChecker(), opened

@@ -1,8 +1,9 @@
 """Matrix products that also do the next step, by calling cuBLASLt directly.
 
 An epilogue works on the product's result while that is still in registers, which saves a pass
-over memory. The library does not offer every epilogue for every size on every card, so a caller
-is told when nothing was computed, and then uses the kernels of linear.cu.
+over memory. The library does not offer every epilogue for every size on every card, and may
+refuse one that it has offered. So a caller is told when nothing was computed, and then uses the
+kernels of linear.cu.
 """
 
 from collections.abc import Iterator
@@ -29,12 +30,8 @@ from minitransformer.backend import Array
 from minitransformer.kernels.cuda.card import Card, card
 from minitransformer.kernels.cuda.first_use import works
 from minitransformer.kernels.cuda.launcher import ALIGNMENT, FLOAT32, blocks, usable
-from minitransformer.kernels.cuda.products import (
-    ALLOCATION_FAILED,
-    COMPUTE_32F,
-    WORKSPACE_BYTES,
-    data_type,
-)
+from minitransformer.kernels.cuda.products import COMPUTE_32F, WORKSPACE_BYTES, data_type
+from minitransformer.messages import note
 
 
 class Epilogue(IntEnum):
@@ -103,6 +100,14 @@ class Plan(NamedTuple):
     choice: Choice | None  # None if the library has no algorithm for it
 
 
+class Refused(RuntimeError):
+    """A call to the library returned an error."""
+
+
+def key_of(epilogue: Epilogue, transpose: str, a: Array, b: Array, out: Array) -> tuple:
+    return epilogue, transpose, a.shape, b.shape, a.dtype, out.dtype
+
+
 class Library:
     def __init__(self, owner: Card) -> None:
         self.card = owner
@@ -111,6 +116,7 @@ class Library:
             function.argtypes, function.restype = SIGNATURES[name], c_int
         self.workspace = owner.xp.empty(WORKSPACE_BYTES, np.uint8)
         self.plans: dict[tuple, Plan] = {}
+        self.refused: set[tuple] = set()  # the keys of products not to ask for again
         self.handle, self.preference = self.create(""), self.create("MatmulPreference")
         values: dict[Preference, Any] = {each: c_int(ALIGNMENT) for each in Preference}
         values[Preference.MAX_WORKSPACE_BYTES] = c_uint64(WORKSPACE_BYTES)
@@ -121,8 +127,7 @@ class Library:
 
     def call(self, name: str, *arguments: object) -> None:
         if status := self.functions[f"cublasLt{name}"](*arguments):
-            kind = MemoryError if status == ALLOCATION_FAILED else RuntimeError
-            raise kind(f"cublasLt{name} failed with cuBLAS status {status}")
+            raise Refused(f"cublasLt{name} failed with cuBLAS status {status}")
 
     def create(self, kind: str, *arguments: object) -> c_void_p:
         self.call(f"{kind}Create", byref(made := c_void_p()), *arguments)
@@ -132,7 +137,7 @@ class Library:
         self.call("MatmulDescSetAttribute", description, name, byref(value), sizeof(value))
 
     def plan(self, epilogue: Epilogue, transpose: str, a: Array, b: Array, out: Array) -> Plan:
-        key = epilogue, transpose, a.shape, b.shape, a.dtype, out.dtype
+        key = key_of(epilogue, transpose, a, b, out)
         if key not in self.plans:
             if len(self.plans) == MOST_PLANS:
                 self.destroy(self.plans.pop(next(iter(self.plans))))
@@ -170,13 +175,13 @@ class Library:
             self.call("MatrixLayoutDestroy", layout)
 
 
-_off = ContextVar("epilogues off", default=False)
+_off: ContextVar[tuple[Epilogue, ...]] = ContextVar("epilogues off", default=())
 
 
 @contextmanager
-def switched_off() -> Iterator[None]:
-    """Within this block, no epilogue is on offer."""
-    token = _off.set(True)
+def switched_off(*epilogues: Epilogue) -> Iterator[None]:
+    """Within this block, these epilogues are not on offer; if none is named, none is."""
+    token = _off.set(epilogues or tuple(Epilogue))
     try:
         yield
     finally:
@@ -207,24 +212,32 @@ def product_then(
     if bias is not None and (bias.size, bias.dtype) != (columns, out.dtype):
         raise TypeError(f"a bias of {bias.dtype} {bias.shape} does not fit {out.dtype} {out.shape}")
     arrays = [x for x in (a, b, out, bias, mask) if x is not None]
-    if _off.get() or not works("cuBLASLt", a.dtype) or not all(map(usable, arrays)):
+    if epilogue in _off.get() or not works("cuBLASLt", a.dtype) or not all(map(usable, arrays)):
         return False
     gpu = card()
     if Library not in gpu.kept:
         gpu.kept[Library] = Library(gpu)
-    library, address = gpu.kept[Library], gpu.address
-    description, (b_layout, a_layout, layout), choice = library.plan(epilogue, transpose, a, b, out)
-    if choice is None:
+    library, address, problem = gpu.kept[Library], gpu.address, (epilogue, transpose, a, b, out)
+    if key_of(*problem) in library.refused:
         return False
-    if bias is not None:
-        library.set(description, Attribute.BIAS_POINTER, c_void_p(address(bias)))
-    if mask is not None:
-        library.set(description, Attribute.EPILOGUE_AUX_POINTER, c_void_p(address(mask)))
-    library.call(
-        "Matmul",
-        *(library.handle, description),
-        *(byref(c_float(1)), address(b), b_layout, address(a), a_layout),
-        *(byref(c_float(add)), address(out), layout, address(out), layout),
-        *(byref(choice), address(library.workspace), WORKSPACE_BYTES, gpu.stream()),
-    )
+    try:
+        description, (b_layout, a_layout, layout), choice = library.plan(*problem)
+        if choice is None:
+            return False
+        if bias is not None:
+            library.set(description, Attribute.BIAS_POINTER, c_void_p(address(bias)))
+        if mask is not None:
+            library.set(description, Attribute.EPILOGUE_AUX_POINTER, c_void_p(address(mask)))
+        library.call(
+            "Matmul",
+            *(library.handle, description),
+            *(byref(c_float(1)), address(b), b_layout, address(a), a_layout),
+            *(byref(c_float(add)), address(out), layout, address(out), layout),
+            *(byref(choice), address(library.workspace), WORKSPACE_BYTES, gpu.stream()),
+        )
+    except Refused as error:
+        if not library.refused:
+            note(f"{error} for {epilogue.name}. At such sizes a plain product takes over.")
+        library.refused.add(key_of(*problem))
+        return False
     return True

@@ -3,19 +3,23 @@
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from minitransformer import pieces
+from minitransformer.data.batches import Pairs
 from minitransformer.data.tokenizer import Tokenizer
 from minitransformer.kernels.cpu.threads import blas_threads
-from minitransformer.kernels.devices import Device
+from minitransformer.kernels.devices import CPU, Device
+from minitransformer.kernels.portability import device_for_code
 from minitransformer.kernels.verify import verified
 from minitransformer.language.recipe import LANGUAGE_MODEL
 from minitransformer.messages import UserError, note
 from minitransformer.pieces import Table
+from minitransformer.probes import random_sentences
 from minitransformer.runs import code
-from minitransformer.runs.architecture import TRANSFORMER
+from minitransformer.runs.architecture import TRANSFORMER, Architecture
 from minitransformer.runs.folder import (
     CONFIG,
     WEIGHTS,
@@ -56,7 +60,7 @@ def set_up(
     own = choose_code(request, folder, before)
     with pieces.only(table), pieces.using(own):
         config, corpus, prepared = plan(request, folder, resuming=before is not None)
-        refuse_what_cannot_fit(config, device, ranks)
+        device, table = choose_device(config, request.architecture, device, ranks)
         start, model = last_checkpoint(folder), build_model(config, request.architecture)
         first_weights = None
         if config.init and not start:
@@ -64,7 +68,7 @@ def set_up(
             first_weights = {name: weight.data for name, weight in model.all_weights().items()}
         with pieces.only(pieces.own_pieces(pieces.stand_ins())):
             config = with_record(config, own, model, request.architecture)
-        table = verified(pieces.stand_ins(), model, device.xp, training=True)
+        table = verified(table, model, device.xp, training=True)
 
     with open_stepper(model, config, device, table, ranks) as stepper:
         loop = Loop(folder, config, task_for(config, prepared, stepper), stepper, start, ranks)
@@ -77,7 +81,7 @@ def set_up(
             write_config(folder, config, prepared.tokenizer)
         Checkpoints(folder).folder.mkdir(exist_ok=True)
         tokenizer = prepared.tokenizer.model
-        ranks.broadcast((folder, config, tokenizer, start, first_weights, set(table)))
+        ranks.broadcast((folder, config, tokenizer, start, first_weights, device.name, set(table)))
         del start, first_weights  # the stepper has its own copy
         announce(loop, resuming=before is not None)
         yield loop, corpus, prepared
@@ -86,7 +90,9 @@ def set_up(
 @contextmanager
 def set_up_follower(device: Device, table: Table, ranks: Ranks) -> Iterator[Loop]:
     """Another rank's part: the same model and steps, without writing to the run's folder."""
-    folder, config, tokenizer, start, first_weights, names = ranks.broadcast()
+    folder, config, tokenizer, start, first_weights, where, names = ranks.broadcast()
+    if where != device.name:  # rank 0 found that the user's code needs the CPU
+        device, table = CPU, CPU.table(pieces.own_pieces(table))
     trusted = {
         name: entry for name, entry in config.code.items() if name not in pieces.own_pieces(table)
     }
@@ -129,6 +135,26 @@ def choose_code(request: Request, folder: Path, before: RunConfig | None) -> Tab
         own = request.own
     code.files_of(own)  # which refuses two files of one name
     return own
+
+
+def choose_device(
+    config: RunConfig, architecture: Architecture, device: Device, ranks: Ranks
+) -> tuple[Device, Table]:
+    """The device on which the pieces in force can train and validate, and its table."""
+    settings = config.settings
+
+    def try_a_step(model: Any, device: Device) -> None:
+        sentences = random_sentences(settings.vocab_size, 2, 3)
+        stepper = Stepper(model, settings, config.seed, device, pieces.stand_ins())
+        stepper(Pairs(sentences, sentences), 1, 1e-3)
+
+    refuse_what_cannot_fit(config, device, ranks)
+    build = partial(architecture.build, settings.model, config.seed)
+    trials = try_a_step, *architecture.trials
+    chosen, table = device_for_code(device, pieces.stand_ins(), build, trials)
+    if chosen is not device:
+        refuse_what_cannot_fit(config, chosen, ranks)
+    return chosen, table
 
 
 def same_choice(before: RunConfig, now: RunConfig) -> bool:
