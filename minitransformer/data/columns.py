@@ -21,7 +21,7 @@ Places = tuple[int, int]  # the source's and the target's column, from 0
 SOURCE, TARGET = "source", "target"
 _ENGLISH_ROLES = dict.fromkeys(["source", "src", "front", "input", "question", "term"], SOURCE)
 _ENGLISH_ROLES |= dict.fromkeys(["target", "tgt", "trg", "back", "output", "answer"], TARGET)
-_ENGLISH_ROLES |= dict.fromkeys(["translation", "definition", "reference"], TARGET)
+_ENGLISH_ROLES |= dict.fromkeys(["translation", "definition", "reference", "ref"], TARGET)
 _OTHER_ROLES = dict.fromkeys(["vorderseite", "quelle"], SOURCE)
 _OTHER_ROLES |= dict.fromkeys(["rückseite", "übersetzung", "ziel", "traduction", "cible"], TARGET)
 _ROLES = _ENGLISH_ROLES | _OTHER_ROLES | {"original": SOURCE}
@@ -140,14 +140,21 @@ def columns_by_text(
         if may_be(i, languages[0]) and may_be(j, languages[1])
     }
     good = [places for places in scores if scores[places] >= 0.6 * max(scores.values())]
-    first = min(good, key=lambda places: sorted(map(order.index, places), reverse=True), default=())
-    sure = ((i, j) for i, j in permutations(first, 2) if fits(guesses[i], guesses[j], languages))
-    return next(sure, None)
+    for i, j in sorted(good, key=lambda places: sorted(map(order.index, places), reverse=True)):
+        if fits(guesses[i], guesses[j], languages):
+            return i, j
+        if not fits(guesses[j], guesses[i], languages) and _variety(columns[i], columns[j]) > 0.5:
+            return None  # These may be the pairs, in words too few to judge.
+    return None
+
+
+def _variety(first: Sequence[str], second: Sequence[str]) -> float:
+    return min(len(set(first)), len(set(second))) / len(first)
 
 
 def _likeness(first: Sequence[str], second: Sequence[str]) -> float:
     """High for translations: unlike notes their lengths correlate, and unlike labels they vary."""
-    score = 0.5 * min(len(set(first)), len(set(second))) / len(first)
+    score = 0.5 * _variety(first, second)
     with suppress(StatisticsError):
         score += max(0, correlation(list(map(len, first)), list(map(len, second))))
     return score

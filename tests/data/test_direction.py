@@ -111,11 +111,26 @@ def test_every_reader_swaps_what_is_backwards_and_refuses_another_language(tmp_p
         ("Satz im Buch", "Bedeutung"),
         ("de", "Meaning"),
         ("source", "target"),
+        ("Write down a sentence that you heard", "Now translate it for the others"),
     ],
     ids="-".join,
 )
 def test_a_header_is_not_trained_on_whatever_its_words(tmp_path, header):
     assert read(table(tmp_path, [header, *SWAPPED])) == PAIRS
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [("Course:", "German A2"), ("Room:", "B 12"), (), ("Satz", "Lösung"), *SWAPPED],
+        [("English", "German"), *PAIRS[:23], ("German", "English"), *SWAPPED[23:]],
+        [("from", "into", "source", "target"), *(("de", "en", *pair) for pair in SWAPPED)],
+        [("When", "What was said?", "In other words?"), *(("1/2/24", *p) for p in SWAPPED)],
+    ],
+    ids=["a title block", "two tables", "labels under a header", "words above dates"],
+)
+def test_only_the_pairs_are_read(tmp_path, rows):
+    assert read(table(tmp_path, rows)) == PAIRS
 
 
 def test_a_first_word_among_words_is_a_pair(tmp_path):

@@ -19,6 +19,7 @@ from minitransformer.data.columns import (
     text_columns,
 )
 from minitransformer.data.direction import SENTENCE_END
+from minitransformer.data.identification import Guess
 from minitransformer.data.languages import codes_for
 from minitransformer.data.options import Options, Reading, given_columns
 from minitransformer.data.tables.rows import Row
@@ -26,6 +27,7 @@ from minitransformer.messages import UserError
 
 HEADER_WITHIN_ROWS = 6  # rows of several cells; a title of one cell does not count
 _ID_HEADING = re.compile(r"(.*[\W_])?(id|index|no|nr|number|#)\.?", re.IGNORECASE)
+_NUMBER = re.compile(r"[\d .,:/-]*\d")  # or a date
 
 
 class Layout(NamedTuple):
@@ -61,10 +63,12 @@ class Sample:
         has_header = reading in (Reading.IN_ORDER_BELOW_HEADER, Reading.REVERSED_BELOW_HEADER)
         if not by_position:
             named = [row for row in top if named_columns(row.cells, languages)]
-            if named == top and min(row.filled for row in top) > 3 and len(top) > 1:
-                named = []  # Some exports name the languages in every row, beside the sentences.
-                if not columns and any(self._asked(row) != self._asked(first) for row in top):
+            # Some exports name the languages in every row, beside the sentences.
+            if top[1:] and all(row.filled > 3 and len(self._asked(row)) > 1 for row in top[1:]):
+                labels = [self._asked(row) for row in top if len(self._asked(row)) > 1]
+                if not columns and labels.count(labels[0]) < len(labels):
                     raise self._refusal(first, "the languages change from row to row")
+                named = [row for row in named if len(self._asked(row)) < 2]
             first = named[0] if named else first
             has_header = bool(named) or self._is_header(first)
         body = [row for row in self.rows if row.line >= first.line + has_header] or [first]
@@ -84,7 +88,8 @@ class Sample:
             chosen = choose_columns(headings, texts, self.options, self._place(first))
             places = chosen or self._unjudged(texts, width, first, has_header)
         if self.options.by_text and not has_header:
-            has_header = self._stands_out(first, {i: texts[i] for i in places if i in texts})
+            header = self._header_by_text(body, {i: texts[i] for i in places if i in texts})
+            first, has_header = header or first, header is not None
         width = len(first.cells) if has_header else width
         if max(places) >= width:
             raise self._refusal(first, f"the table has {width} columns")
@@ -96,32 +101,47 @@ class Sample:
         return {i: code for i, code in enumerate(meanings) if code in self.options.languages}
 
     def _is_header(self, first: Row) -> bool:
-        """Anki's #columns, one language spelled out ("Deutsch, Bedeutung"), or id above ids."""
+        """Anki's #columns, one language by name ("Deutsch, Bedeutung"), or words above numbers."""
         rest = [row for row in self.rows if row.line > first.line]
         if first.line == 0 or not rest:
             return bool(rest)
         named = [first.cells[i] for i in self._asked(first)]
         if len(named) == 1 and (len(named[0]) > 3 or len(first.cells) > 2):
             return named[0] not in rest[0].cells
-        return len(first.cells) > 2 and any(
-            _ID_HEADING.fullmatch(cell) and all(row.cell(column).isdigit() for row in rest)
+        numbers = [
+            cell
             for column, cell in enumerate(first.cells)
-        )
+            if all(_NUMBER.fullmatch(row.cell(column)) for row in rest)
+        ]
+        are_headings = any(numbers) and not re.search(r"\d", "".join(numbers))
+        return len(first.cells) > 2 and are_headings
 
-    def _stands_out(self, first: Row, sides: dict[int, list[str]]) -> bool:
-        """Whether the first row is a header in unknown words, above text in both languages."""
-        places = columns_by_text(sides, self.options.languages)
-        if not places or any(SENTENCE_END.search(first.cell(i)) for i in places):
-            return False
-        a, b = map(first.cell, places)
-        below = [cell for cells in sides.values() for cell in cells[1:] if cell]
-        sentences = sum(bool(SENTENCE_END.search(cell) or cell.count(" ") > 2) for cell in below)
-        asked = list(self._asked(first).items())
-        return (
-            (len(below) >= 20 and sentences >= 0.95 * len(below) and (a + b).count(" ") < 3)
-            or (a[:-1] == b[:-1] and a != b and not a[-1:].islower())  # as in Column1, Column2
-            or (len(asked) == 1 and asked[0] in zip(places, self.options.languages, strict=True))
-        )
+    def _header_by_text(self, rows: list[Row], sides: dict[int, list[str]]) -> Row | None:
+        """A header in unknown words: it is unlike the text below, which is in both languages."""
+        source, target = languages = self.options.languages
+        if not (places := columns_by_text(sides, languages)):
+            return None
+        header = None
+        for n, row in enumerate(rows[:HEADER_WITHIN_ROWS], 1):
+            a, b = map(row.cell, places)
+            below = [cell for cells in sides.values() for cell in cells[n:] if cell]
+            sentences = sum(bool(SENTENCE_END.search(c) or c.count(" ") > 2) for c in below)
+            named = list(self._asked(row).items())
+            if (
+                SENTENCE_END.search(a)
+                or SENTENCE_END.search(b)
+                or not (
+                    (len(below) >= 20 and sentences >= 0.9 * len(below) and (a + b).count(" ") < 3)
+                    or (a[:-1] == b[:-1] and a != b and not a[-1:].islower())  # Column1, Column2
+                    or (len(named) == 1 and named[0] in zip(places, languages, strict=True))
+                    or Guess([a]).is_in(target, source) != Guess([b]).is_in(source, target)
+                )
+            ):
+                break
+            header = row
+            if not row.cells[0].endswith(":"):  # Lines such as "Teacher:" stand above a header.
+                break
+        return header
 
     def _unjudged(
         self, texts: dict[int, list[str]], width: int, first: Row, header: bool

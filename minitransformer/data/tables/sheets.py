@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from minitransformer.data.archives import unpacked_size
-from minitransformer.data.columns import named_columns
+from minitransformer.data.columns import meaning_of
 from minitransformer.data.direction import in_languages
 from minitransformer.data.notes import note_once
 from minitransformer.data.options import Options
@@ -79,8 +79,8 @@ class Workbook:
 
     def _shows_languages(self, table: Table) -> bool:
         languages = self.options.languages
-        is_named = named_columns(table.layout.header or [], languages)
-        return bool(is_named) or in_languages(table.sample, languages)
+        named = {meaning_of(heading, languages) for heading in table.layout.header or []}
+        return named >= set(languages) or in_languages(table.sample, languages)
 
 
 def _read_sheets(path: File) -> list[tuple[str, bool, list[Row]]]:

@@ -45,7 +45,7 @@ class Table:
     @cached_property
     def sample(self) -> list[Pair]:
         """Some pairs, before their order is checked."""
-        pairs = (self._read_row(row, self._first_layout)[1] for row in self._rows)
+        pairs = (pair for _, _, pair in self._read(self._first_layout))
         return sample_of(filter(None, pairs))
 
     def choices(self) -> object:
@@ -53,12 +53,10 @@ class Table:
 
     def pairs(self) -> Iterator[Pair]:
         """Stream the pairs. The first full reading notes all that was left out."""
-        layout = self.layout
         remarks: Counter[str] = Counter()
         first_lines: dict[str, int] = {}
         example = None
-        for row in self._rows:
-            remark, pair = self._read_row(row, layout)
+        for row, remark, pair in self._read(self.layout):
             if remark:
                 remarks[remark] += 1
                 first_lines.setdefault(remark, row.line)
@@ -70,6 +68,15 @@ class Table:
         if not self._reported:
             self._reported = True
             self._report(example, remarks, first_lines)
+
+    def _read(self, layout: Layout) -> Iterator[tuple[Row, str | None, Pair | None]]:
+        headings = sorted(layout.header or []) if self.options.by_text else []
+        for row in self._rows:
+            # A table that was pasted below the first may have its columns in another order.
+            if headings and layout.header != row.cells and sorted(row.cells) == headings:
+                source, target = (row.cells.index((layout.header or [])[i]) for i in layout.columns)
+                layout = layout._replace(columns=(source, target), header=row.cells)
+            yield row, *self._read_row(row, layout)
 
     def _read_row(self, row: Row, layout: Layout) -> tuple[str | None, Pair | None]:
         """What is unusual about a row, and its pair if it is one."""
