@@ -1,7 +1,9 @@
 """The rules behind + - * / ** and @. Each returns its output and its backward function."""
 
+import numpy as np
+
 from minitransformer.autograd.graph import Backward
-from minitransformer.backend import Array
+from minitransformer.backend import Array, array_module
 from minitransformer.pieces import piece
 
 
@@ -50,6 +52,20 @@ def power(x: Array, *, exponent: float) -> tuple[Array, Backward]:
         return (dy * exponent * x ** (exponent - 1) if exponent else dy * 0,)
 
     return x**exponent, backward
+
+
+def exponentiate(a: Array, b: Array) -> tuple[Array, Backward]:
+    """a ** b, element by element, with broadcasting: the exponent has a gradient too."""
+    xp, y = array_module(a), a**b
+
+    def backward(dy: Array) -> tuple[Array, Array]:
+        # a ** 0 does not depend on a, nor 0 ** b on b. The general rules would give NaN there.
+        da = dy * b * a ** xp.where(b == 0, 0, b - 1)
+        with np.errstate(invalid="ignore"):  # for a < 0, where only da may be wanted
+            db = dy * y * xp.log(xp.where(a == 0, 1, a))
+        return unbroadcast(da, a.shape), unbroadcast(db, b.shape)
+
+    return y, backward
 
 
 @piece

@@ -33,16 +33,19 @@ def check_gradients(
     y = function(*leaves)
     dy = np.asarray(np.random.default_rng(seed).normal(size=y.shape))
     y.backward(dy)
+    gradients = [leaf.grad for leaf in leaves]
+    for leaf in leaves:
+        leaf.grad = None  # or a Module that holds it would refuse a constant in its place
 
     worst = 0.0
-    for position, leaf in enumerate(leaves):
+    for position, gradient in enumerate(gradients):
 
         def loss(x: np.ndarray, position: int = position) -> float:
             nudged = [*arrays[:position], x, *arrays[position + 1 :]]
             return float((function(*map(Tensor, nudged)).data * dy).sum())
 
         expected = numerical_gradient(loss, arrays[position])
-        found = np.zeros_like(expected) if leaf.grad is None else leaf.grad
+        found = np.zeros_like(expected) if gradient is None else gradient
         errors = abs(found - expected) / (1 + abs(expected))
         if not (errors <= tolerance).all():
             index = tuple(map(int, np.unravel_index(errors.argmax(), errors.shape)))

@@ -4,7 +4,9 @@ Nodes refer to their parents and never to tensors, so the graph has no cycle and
 only the arrays that a backward function needs, until that function has run.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -13,6 +15,22 @@ from minitransformer.pieces import piece
 
 # From the gradient of an op's output to a tuple with the gradient of each input.
 Backward: TypeAlias = Callable[[Array], tuple[Array, ...]]
+
+_recording = ContextVar("recording", default=True)
+
+
+@contextmanager
+def no_grad() -> Iterator[None]:
+    """Within this block, compute values and build no graph."""
+    token = _recording.set(False)
+    try:
+        yield
+    finally:
+        _recording.reset(token)
+
+
+def is_recording() -> bool:
+    return _recording.get()
 
 
 class GradientError(Exception):
@@ -36,7 +54,7 @@ class Node:
             # Not in place, because a backward function may give one array to several parents.
             self.grad = gradient if self.grad is None else self.grad + gradient
         elif self.grad is None:
-            self.grad = gradient.copy()
+            self.grad = gradient[...].copy()  # [...] makes an array even of a scalar
         else:
             self.grad += gradient  # a leaf owns its buffer
 
@@ -66,14 +84,13 @@ class Node:
         for position, (parent, share) in enumerate(zip(self.parents, gradients, strict=True)):
             if parent is None or share is None:
                 continue
-            if not hasattr(share, "size"):
+            if not hasattr(share, "flags"):
                 kind = type(share).__name__
                 raise GradientError(f"{culprit} gave input {position} a {kind}, not an array")
             if share.shape != parent.shape or share.dtype != parent.dtype:
-                hint = ". Are all its inputs of one dtype?" if share.shape == parent.shape else ""
                 raise GradientError(
                     f"{culprit} gave input {position} a {share.dtype} gradient "
-                    f"of shape {share.shape}, but that input is {parent.dtype} {parent.shape}{hint}"
+                    f"of shape {share.shape}, but that input is {parent.dtype} {parent.shape}"
                 )
 
 

@@ -1,45 +1,37 @@
 """Tensor: an array that records how it was computed."""
 
 import functools
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+import numbers
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
-import numpy as np
-
-from minitransformer.autograd import arithmetic, axes
-from minitransformer.autograd.graph import Backward, GradientError, Node, backpropagate
-from minitransformer.backend import Array, array_module, to_host
+from minitransformer.autograd import arithmetic, axes, habits, operands
+from minitransformer.autograd.graph import (
+    Backward,
+    GradientError,
+    Node,
+    backpropagate,
+    is_recording,
+)
+from minitransformer.backend import Array, array_module
 
 # Arrays in, (output, backward) out. Keyword-only arguments are constants.
 Rule: TypeAlias = Callable[..., tuple[Array, Backward]]
 Operand: TypeAlias = "Tensor | Array | float"
 
-_recording = ContextVar("recording", default=True)
-
-
-@contextmanager
-def no_grad() -> Iterator[None]:
-    """Within this block, compute values and build no graph."""
-    token = _recording.set(False)
-    try:
-        yield
-    finally:
-        _recording.reset(token)
-
-
-def is_recording() -> bool:
-    return _recording.get()
-
 
 def apply(rule: Rule, *inputs: "Tensor", **constants: Any) -> "Tensor":
     """Run a rule on the tensors' arrays, and add its backward function to the graph."""
-    output, backward = rule(*(x.data for x in inputs), **constants)
+    arrays, parents = [x.data for x in inputs], [x.node for x in inputs]
+    output, backward = rule(*arrays, **constants)
     y = Tensor(output)
-    parents = [x.node for x in inputs]
-    if is_recording() and any(parents):
-        y.node = Node(rule.__name__, y.shape, y.dtype, parents, backward)
+    if any(parents) and is_recording():
+        dtype = y.data.dtype
+        for parent in parents:
+            if parent and parent.dtype != dtype:
+                backward = operands.undoing_promotion(backward, parents, arrays, y.data)
+                break
+        y.node = Node(rule.__name__, y.data.shape, dtype, parents, backward)
     return y
 
 
@@ -51,22 +43,25 @@ def op(rule: Rule) -> Callable[..., "Tensor"]:
     """
 
     @functools.wraps(rule)
-    def on_tensors(*inputs: Tensor, **constants: Any) -> Tensor:
-        return apply(rule, *inputs, **constants)
+    def on_tensors(*inputs: Any, **constants: Any) -> Tensor:
+        if operands.are_plain(inputs, constants):
+            return apply(rule, *inputs, **constants)
+        given, constants = operands.inputs_and_constants(rule, inputs, constants)
+        return apply(rule, *as_tensors(given), **constants)
 
     return on_tensors
 
 
-def unpacked(numbers: tuple[Any, ...]) -> tuple[int, ...]:
-    """As in NumPy, reshape((2, 3)) means reshape(2, 3)."""
-    return tuple(numbers[0]) if numbers and isinstance(numbers[0], tuple | list) else numbers
+def as_tensors(values: Sequence[Operand]) -> list["Tensor"]:
+    """Numbers and arrays become constants, with the dtype and device of the first tensor."""
+    first = next((x for x in values if isinstance(x, Tensor)), None)
+    return [Tensor(x) if first is None else first._like(x) for x in values]
 
 
-class Tensor:
+class Tensor(habits.Habits):
     """An array, `data`, and its node in the graph if a gradient must flow through it."""
 
-    __slots__ = ("data", "node")
-    __array_ufunc__ = None  # so that `array + tensor` comes to __radd__ and stays in the graph
+    __slots__ = ()
 
     def __init__(self, data: Array, requires_grad: bool = False) -> None:
         self.data = array_module(data).asarray(data)
@@ -103,7 +98,8 @@ class Tensor:
 
     @grad.setter
     def grad(self, gradient: Array) -> None:
-        self._node().grad = gradient
+        if self.node or gradient is not None:
+            self._node().grad = self._as_gradient(gradient)
 
     def backward(self, gradient: Array | None = None) -> None:
         """Backpropagate: add each leaf's gradient to its `grad`, and free the graph."""
@@ -112,7 +108,7 @@ class Tensor:
             if self.data.size != 1:
                 raise GradientError(f"backward() from shape {self.shape} needs a gradient")
             gradient = xp.ones_like(self.data)
-        gradient = xp.asarray(gradient, self.dtype)
+        gradient = xp.asarray(self._values(gradient), self.dtype)
         if gradient.shape != self.shape:
             raise GradientError(f"a gradient of shape {gradient.shape} cannot be {self.shape}'s")
         backpropagate(self._node(), gradient)
@@ -125,20 +121,6 @@ class Tensor:
         """The value of a tensor of one element, as a Python number."""
         return self.data.item()
 
-    def __float__(self) -> float:
-        return float(self.item())
-
-    def __bool__(self) -> bool:
-        return bool(self.data)
-
-    def __len__(self) -> int:
-        return len(self.data)
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        if self.requires_grad:
-            raise TypeError("a NumPy function would cut the graph: use ops, or pass tensor.data")
-        return np.array(to_host(self.data), dtype, copy=copy)
-
     def _node(self) -> Node:
         if self.node is None:
             raise GradientError("this tensor depends on nothing with requires_grad=True")
@@ -148,7 +130,7 @@ class Tensor:
         """A number or array as a constant of our dtype, so that float32 stays float32."""
         if isinstance(other, Tensor):
             return other
-        dtype = None if self.dtype.kind in "biu" else self.dtype
+        dtype = None if self.data.dtype.kind in "biu" else self.data.dtype
         return Tensor(array_module(self.data).asarray(other, dtype))
 
     def __add__(self, other: Operand) -> "Tensor":
@@ -187,8 +169,13 @@ class Tensor:
     def __neg__(self) -> "Tensor":
         return self * -1
 
-    def __pow__(self, exponent: float) -> "Tensor":
-        return apply(arithmetic.power, self, exponent=float(exponent))
+    def __pow__(self, exponent: Operand) -> "Tensor":
+        if isinstance(exponent, numbers.Real):
+            return apply(arithmetic.power, self, exponent=float(exponent))
+        return apply(arithmetic.exponentiate, self, self._like(exponent))
+
+    def __rpow__(self, base: Operand) -> "Tensor":
+        return self._like(base) ** self
 
     # Comparisons have no gradient, so they give arrays of booleans, as masks are.
     def __lt__(self, other: Operand) -> Array:
@@ -204,43 +191,46 @@ class Tensor:
         return self.data >= self._like(other).data
 
     def __eq__(self, other: Any) -> Any:
-        """Element by element with a number or an array. A tensor equals no other tensor."""
-        comparable = isinstance(other, int | float) or hasattr(other, "flags")
-        return self.data == other if comparable else self is other
+        return self.data == self._values(other) if operands.is_numeric(other) else NotImplemented
 
     def __ne__(self, other: Any) -> Any:
         return (self == other) ^ True
 
-    __hash__ = object.__hash__
+    __hash__ = object.__hash__  # as a key, a tensor stands for itself and not for its values
 
     def __abs__(self) -> "Tensor":
         return self * array_module(self.data).sign(self.data)
 
     def __getitem__(self, index: Any) -> "Tensor":
-        return apply(axes.gather, self, index=index)
+        return apply(axes.gather, self, index=operands.constant(index, "an index"))
 
+    @habits.with_dim
     def sum(self, axis: axes.Axis = None, keepdims: bool = False) -> "Tensor":
+        axis = habits.reduced_axes(axis, self.data.ndim)
         return apply(axes.reduce_sum, self, axis=axis, keepdims=keepdims)
 
+    @habits.with_dim
     def mean(self, axis: axes.Axis = None, keepdims: bool = False) -> "Tensor":
         total = self.sum(axis, keepdims)
-        return total / (self.data.size // total.data.size)
+        return total / (self.data.size // total.data.size) if total.data.size else total
 
+    @habits.with_dim
     def max(self, axis: axes.Axis = None, keepdims: bool = False) -> "Tensor":
         """The largest values. Those that tie share the gradient equally."""
+        axis = habits.reduced_axes(axis, self.data.ndim)
         return apply(axes.reduce_max, self, axis=axis, keepdims=keepdims)
 
     def reshape(self, *shape: Any) -> "Tensor":
-        return apply(axes.reshape, self, shape=unpacked(shape))
+        return apply(axes.reshape, self, shape=habits.unpacked(shape))
 
     def transpose(self, *order: Any) -> "Tensor":
-        order = unpacked(order)
-        return apply(axes.transpose, self, axes=order or tuple(reversed(range(self.data.ndim))))
+        """The axes in this order, or all reversed. Given two of three or more, it swaps them."""
+        return apply(axes.transpose, self, axes=habits.axis_order(order, self.data.ndim))
 
     @property
     def T(self) -> "Tensor":
         """The last two axes swapped: the transpose of each matrix in a stack."""
-        return self.transpose(*range(self.data.ndim - 2), -1, -2) if self.data.ndim > 1 else self
+        return self.transpose((*range(self.ndim - 2), -1, -2)) if self.ndim > 1 else self
 
     def __repr__(self) -> str:
         return f"Tensor({self.data}{f', from {self.node.name}' if self.node else ''})"

@@ -1,6 +1,7 @@
 """Module: an object that holds weights, and other modules that do."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import accumulate
 from pathlib import Path
 from types import ModuleType
 from typing import Any, Self
@@ -11,17 +12,15 @@ import safetensors.numpy
 from minitransformer.autograd import Tensor
 from minitransformer.backend import Array, array_module, to_host
 from minitransformer.files import write_atomically
+from minitransformer.nn.flat import FlatLeaf, Parameter, attach, set_data
+from minitransformer.nn.habits import Habits, Name
 from minitransformer.pieces import piece
 
 
-class Parameter(Tensor):
-    """A weight. It is saved with its module, and trained unless it is frozen."""
-
-    __slots__ = ()
-
-
-def parameter(values: np.ndarray) -> Tensor:
+def parameter(values: Array) -> Tensor:
     """A weight to learn. All are made on the host, so every device starts alike."""
+    values = values.data if isinstance(values, Tensor) else values
+    values = np.array(values) if isinstance(values, int | float | list | tuple) else values
     return Parameter(values.astype(np.float32), requires_grad=True)
 
 
@@ -56,7 +55,7 @@ def contents(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
         yield from contents(child, f"{name}.{key}" if name else str(key))
 
 
-class Module:
+class Module(Habits):
     """The base of every layer. Set weights and layers as attributes, and define __call__."""
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
@@ -64,7 +63,7 @@ class Module:
 
     def parameters(self) -> dict[str, Tensor]:
         """The weights that training changes, by dotted name."""
-        return named_parameters(self)
+        return {Name(name): weight for name, weight in named_parameters(self).items()}
 
     def all_weights(self) -> dict[str, Tensor]:
         """The frozen weights too: all that `save` writes."""
@@ -78,14 +77,22 @@ class Module:
         """How many numbers training changes."""
         return sum(weight.data.size for weight in self.parameters().values())
 
+    def zero_grad(self) -> None:
+        """Clear the gradients. An optimizer's `step` does so too."""
+        for weight in self.parameters().values():
+            if weight.grad is not None and isinstance(weight.node, FlatLeaf):
+                weight.grad.fill(0)  # a view of the flat gradients
+            else:
+                weight.grad = None
+
     def freeze(self) -> Self:
-        """Keep these weights as they are in training. Call it before `flatten`."""
+        """Keep these weights as they are in training."""
         for weight in self.all_weights().values():
             weight.__class__, weight.requires_grad = Parameter, False
         return self
 
     def unfreeze(self) -> Self:
-        """Train these weights again. Call it before `flatten`."""
+        """Train these weights again. Those that were frozen at `flatten` need another."""
         for weight in self.all_weights().values():
             weight.requires_grad = True
         return self
@@ -96,10 +103,10 @@ class Module:
         write_atomically(Path(path), safetensors.numpy.save(arrays))
 
     def load(self, weights: Mapping[str, Array] | str | Path) -> None:
-        """Take the weights from a safetensors file, or from arrays by name.
+        """Take the weights from a safetensors file, or from arrays or Tensors by name.
 
         After `flatten` they are copied into the flat array, so an optimizer goes on working.
-        Before it, the module takes the arrays themselves, with their dtype and device.
+        Before it, the module takes copies of them, with their dtype and device.
         """
         if isinstance(weights, str | Path):
             weights = safetensors.numpy.load_file(weights)
@@ -109,12 +116,15 @@ class Module:
         for name, weight in ours.items():
             if weights[name].shape != weight.shape:
                 raise ValueError(f"{name} has shape {weights[name].shape}, not {weight.shape}")
-        flat = any(getattr(weight.grad, "base", None) is not None for weight in ours.values())
+        flat = any(isinstance(weight.node, FlatLeaf) for weight in ours.values())
         for name, weight in ours.items():
+            values = weights[name]
+            values = values.data if isinstance(values, Tensor) else values
             if flat:
-                weight.data[...] = array_module(weight.data).asarray(weights[name])
+                xp = array_module(weight.data)
+                weight.data[...] = to_host(values) if xp is np else xp.asarray(values)
             else:
-                set_data(weight, weights[name])
+                set_data(weight, values.copy(order="K"))
 
     def flatten(self, xp: ModuleType = np, dtype: Any = np.float32) -> tuple[Array, Array]:
         """Move the module to a device, with its weights in one flat array and their gradients in
@@ -131,10 +141,9 @@ class Module:
 
     def bind(self, weights: Array, gradients: Array) -> None:
         """Keep the weights and their gradients in these flat arrays."""
-        values, their_gradients = self.unflatten(weights), self.unflatten(gradients)
-        for name, weight in self.parameters().items():
-            set_data(weight, values[name])
-            weight.grad = their_gradients[name]
+        ours = self.parameters().values()
+        starts = accumulate((weight.data.size for weight in ours), initial=0)
+        attach(self, list(zip(ours, starts, strict=False)), weights, gradients)
 
     def unflatten(self, flat: Array) -> dict[str, Array]:
         """Views of a flat array, named and shaped like the weights."""
@@ -143,9 +152,3 @@ class Module:
             views[name] = flat[start : start + weight.data.size].reshape(weight.shape)
             start += weight.data.size
         return views
-
-
-def set_data(weight: Tensor, array: Array) -> None:
-    """With a new node, since a node records the dtype."""
-    new = Tensor(array, weight.requires_grad)
-    weight.data, weight.node = new.data, new.node

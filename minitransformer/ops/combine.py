@@ -6,10 +6,13 @@ from itertools import accumulate
 from minitransformer.autograd import Backward, Tensor, op
 from minitransformer.autograd.arithmetic import unbroadcast
 from minitransformer.autograd.axes import Axis
-from minitransformer.autograd.tensor import Operand
+from minitransformer.autograd.habits import with_dim
+from minitransformer.autograd.tensor import Operand, as_tensors
 from minitransformer.backend import Array, array_module
+from minitransformer.ops.arguments import parts_to_join
 
 
+@with_dim
 def concatenate(tensors: Sequence[Operand], axis: int = 0) -> Tensor:
     """Join tensors along an existing axis."""
 
@@ -18,12 +21,13 @@ def concatenate(tensors: Sequence[Operand], axis: int = 0) -> Tensor:
         xp, ends = array_module(arrays[0]), list(accumulate(x.shape[axis] for x in arrays))
         return xp.concatenate(arrays, axis), lambda dy: tuple(xp.split(dy, ends[:-1], axis))
 
-    return concatenate(*as_tensors(tensors))
+    return concatenate(*parts_to_join(tensors))
 
 
+@with_dim
 def stack(tensors: Sequence[Operand], axis: int = 0) -> Tensor:
     """Join tensors of one shape along a new axis."""
-    parts = as_tensors(tensors)
+    parts = parts_to_join(tensors)
     shape = array_module(parts[0].data).expand_dims(parts[0].data, axis).shape
     if len(shapes := {x.shape for x in parts}) > 1:
         raise ValueError(f"stack needs tensors of one shape, not {sorted(shapes)}")
@@ -47,6 +51,7 @@ def where(condition: Array, a: Operand, b: Operand) -> Tensor:
     return where(*as_tensors([a, b]))
 
 
+@with_dim
 def reduce_max(x: Tensor, axis: Axis = None, keepdims: bool = False) -> Tensor:
     """The same as x.max(axis, keepdims)."""
     return x.max(axis, keepdims)
@@ -55,11 +60,3 @@ def reduce_max(x: Tensor, axis: Axis = None, keepdims: bool = False) -> Tensor:
 def absolute(x: Tensor) -> Tensor:
     """The absolute value, as Python's abs(x). Its gradient at 0 is 0."""
     return abs(x)
-
-
-def as_tensors(operands: Sequence[Operand]) -> list[Tensor]:
-    """Numbers and arrays become constants, with the dtype and device of the first tensor."""
-    if len(operands) == 0:
-        raise ValueError("there are no tensors to join")
-    first = next((x for x in operands if isinstance(x, Tensor)), None)
-    return [Tensor(x) if first is None else first._like(x) for x in operands]

@@ -6,6 +6,7 @@ import numpy as np
 
 from minitransformer.autograd import Backward, op
 from minitransformer.backend import Array, array_module
+from minitransformer.ops.arguments import with_checked_rate
 from minitransformer.pieces import piece
 from minitransformer.randomness import Key, generator
 
@@ -19,6 +20,7 @@ def keep_mask(like: Array, rate: float, key: Key) -> Array:
     return array_module(like).asarray(levels >= round(rate * 2**16))
 
 
+@with_checked_rate
 @op
 @piece
 def dropout(x: Array, *, rate: float, key: Key | None) -> tuple[Array, Backward]:

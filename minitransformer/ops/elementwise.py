@@ -42,7 +42,11 @@ def tanh(x: Array) -> tuple[Array, Backward]:
 @piece
 def sigmoid(x: Array) -> tuple[Array, Backward]:
     """The logistic function."""
-    y = (1 + array_module(x).tanh(x / 2)) / 2  # 1 / (1 + exp(-x)), but it cannot overflow
+    xp = array_module(x)
+    y = (1 + xp.tanh(x / 2)) / 2  # 1 / (1 + exp(-x)), but it cannot overflow
+    # Far to the left, 1 + tanh rounds to 0. This form keeps the digits, so log(y) stays right.
+    small = xp.exp(xp.minimum(x, 0))
+    y = xp.where(x < -5, small / (1 + small), y)
     return y, lambda dy: (dy * y * (1 - y),)
 
 
@@ -62,9 +66,10 @@ def silu(x: Tensor) -> Tensor:
 def gelu(x: Array) -> tuple[Array, Backward]:
     """The Gaussian error linear unit, in GPT-2's tanh form: PyTorch's approximate="tanh"."""
     scale, cubic = math.sqrt(2 / math.pi), 0.044715
-    t = array_module(x).tanh(scale * x * (1 + cubic * x * x))
+    z = x.clip(-10, 10)  # beyond this t is exactly -1 or 1, and x * x could overflow
+    t = array_module(x).tanh(scale * z * (1 + cubic * z * z))
 
     def backward(dy: Array) -> tuple[Array]:
-        return (dy * (1 + t + x * (1 - t * t) * scale * (1 + 3 * cubic * x * x)) / 2,)
+        return (dy * (1 + t + z * (1 - t * t) * scale * (1 + 3 * cubic * z * z)) / 2,)
 
-    return x * (1 + t) / 2, backward
+    return x * ((1 + t) / 2), backward

@@ -2,7 +2,7 @@
 
 from minitransformer.autograd import Backward, op
 from minitransformer.backend import Array, array_module
-from minitransformer.ops.shapes import on_any_rank
+from minitransformer.ops.arguments import on_any_rank
 from minitransformer.pieces import piece
 
 EPSILON = 1e-5

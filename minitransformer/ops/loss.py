@@ -2,6 +2,7 @@
 
 from minitransformer.autograd import Backward, Tensor, op
 from minitransformer.backend import Array, array_module
+from minitransformer.ops.arguments import with_checked_labels
 from minitransformer.ops.softmax import log_softmax
 from minitransformer.pieces import piece
 
@@ -18,6 +19,7 @@ def smoothed_targets(like: Array, labels: Array, smoothing: float) -> Array:
     return targets
 
 
+@with_checked_labels
 @op
 @piece
 def cross_entropy(
@@ -33,4 +35,6 @@ def cross_entropy(
     def backward(dy: Array) -> tuple[Array]:
         return (dy * (array_module(logits).exp(log_probabilities) - targets),)
 
-    return -(targets * log_probabilities).sum(), backward
+    # A class that is no target costs nothing, even at minus infinity, where 0 * -inf is NaN.
+    counted = array_module(logits).where(targets > 0, log_probabilities, 0)
+    return -(targets * counted).sum(), backward

@@ -2,7 +2,7 @@
 
 from minitransformer.autograd import Backward, op
 from minitransformer.backend import Array, array_module
-from minitransformer.ops.shapes import along_any_axis
+from minitransformer.ops.arguments import along_any_axis, with_boolean_mask
 from minitransformer.pieces import piece
 
 # Its exponential is exactly 0. Unlike minus infinity, it keeps a fully masked row finite.
@@ -36,6 +36,7 @@ def log_softmax(x: Array) -> tuple[Array, Backward]:
     return y, lambda dy: (dy - xp.exp(y) * dy.sum(axis=-1, keepdims=True),)
 
 
+@with_boolean_mask
 @op
 @piece
 def mask_scores(scores: Array, *, allowed: Array) -> tuple[Array, Backward]:

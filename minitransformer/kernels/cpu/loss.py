@@ -10,9 +10,10 @@ import math
 import numpy as np
 
 from minitransformer.autograd import Backward, Tensor, op
-from minitransformer.autograd.tensor import is_recording
+from minitransformer.autograd.graph import is_recording
 from minitransformer.kernels.cpu.exponential import exponential
 from minitransformer.kernels.cpu.sums import column_sums, row_sums
+from minitransformer.ops.arguments import checked_labels
 
 BLOCK_ROWS = 600
 TABLE_ROWS = 2000  # of the embedding gradient at a time, so that no second (V, D) array is made
@@ -45,6 +46,7 @@ def equal_slices(length: int, most: int) -> list[slice]:
 
 
 def output_loss(x: Tensor, table: Tensor, *, labels: np.ndarray, smoothing: float) -> Tensor:
+    labels = checked_labels(labels, (len(x.data), len(table.data)), smoothing, np)
     learning = is_recording() and (x.node is not None or table.node is not None)
 
     @op
