@@ -198,7 +198,7 @@ def race(preset: str, cores: int, seconds: float) -> None:
         while len(rounds) < 3 or time.perf_counter() < end:
             rounds.append([timed(stepper, batch, len(rounds) + 1) for stepper in steppers])
         assert processes.workers_in_use == cores - 1, "the workers were stopped"
-        assert np.array_equal(*(each.optimizer.weights for each in steppers[1:]))
+        assert np.array_equal(*(each.weights for each in steppers[1:]))
     one, *others = np.transpose(rounds[1:])  # the first round checks the workers
     gains = " | ".join(f"{statistics.median(one / each):.2f}x" for each in others)
     print(f"| `{preset}` | {cores} x {tokens:,} | {len(one)} | {gains} |", flush=True)

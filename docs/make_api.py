@@ -70,7 +70,15 @@ SECTIONS = [
             "randomness": "Key",
         },
     ),
-    ("Optimizer", "", {"optim": "Adam learning_rate clip_norm"}),
+    (
+        "Optimizers, loss terms and hooks",
+        "[Change the training](change-the-training.md) shows these in use.",
+        {
+            "optim": "Adam Optimizer:new_state,update,step Muon: learning_rate clip_norm",
+            "": "log_term hook in_self_check",
+            "training.hooks": "Seen",
+        },
+    ),
     (
         "Search",
         "Run a search inside `with no_grad():`.",

@@ -14,10 +14,13 @@ if TYPE_CHECKING:
     from minitransformer.inference.translator import Translator, translate
     from minitransformer.language.generator import TextGenerator, generate
     from minitransformer.messages import UserError
+    from minitransformer.probes import in_self_check
     from minitransformer.runs.code import load_code
     from minitransformer.search.sampling import Sampling
+    from minitransformer.training.hooks import hook
     from minitransformer.training.reporting.comparison import compare
     from minitransformer.training.run import train
+    from minitransformer.training.terms import log_term
 
 __version__ = "0.1.0"
 __all__ = [
@@ -31,7 +34,10 @@ __all__ = [
     "evaluate",
     "export",
     "generate",
+    "hook",
+    "in_self_check",
     "load_code",
+    "log_term",
     "score",
     "train",
     "translate",
@@ -50,7 +56,10 @@ _HOMES = {
     "export": "inference.marian",
     "generate": "language.generator",
     "score": "inference.pair_scores",
+    "hook": "training.hooks",
+    "in_self_check": "probes",
     "load_code": "runs.code",
+    "log_term": "training.terms",
     "train": "training.run",
     "translate": "inference.translator",
 }

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 import numpy as np
 
@@ -10,6 +11,22 @@ from minitransformer.nn import Module
 from minitransformer.nn.module import set_data
 
 LONGEST_PROBE = 256
+
+_self_check = ContextVar("self_check", default=False)
+
+
+def in_self_check() -> bool:
+    """Whether the library is trying the model on made-up input, and not using it."""
+    return _self_check.get()
+
+
+@contextmanager
+def self_check() -> Iterator[None]:
+    token = _self_check.set(True)
+    try:
+        yield
+    finally:
+        _self_check.reset(token)
 
 
 def random_sentences(vocab_size: int, *lengths: int, seed: int = 0) -> list[list[int]]:
@@ -30,7 +47,8 @@ def perturbed(model: Module) -> Iterator[None]:
             noise = rng.random(weight.shape, np.float32) - np.float32(0.5)
             noise *= 2 / np.sqrt(max(weight.shape)) if weight.ndim > 1 else 0.5
             set_data(weight, weight.data + array_module(weight.data).asarray(noise))
-        yield
+        with self_check():
+            yield
     finally:
         for weight, (data, node) in zip(weights, before, strict=True):
             weight.data, weight.node = data, node

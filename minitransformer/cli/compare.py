@@ -1,3 +1,5 @@
+import itertools
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -21,7 +23,10 @@ from minitransformer.messages import print_result
 def compare(
     models: Annotated[
         list[str],
-        Argument(metavar="MODEL MODEL...", help="Run folders; the first is the baseline."),
+        Argument(
+            metavar="MODEL MODEL...",
+            help="Run folders, or folders of seeds. The first is the baseline.",
+        ),
     ],
     data: Data = None,
     source: Source = None,
@@ -31,8 +36,12 @@ def compare(
     columns: Columns = None,
     tokenize: Tokenize = None,
     picture: Annotated[
-        Path, Option(metavar="FILE.png", help="Where to draw the runs' curves.")
-    ] = Path("compare.png"),
+        Path | None,
+        Option(metavar="FILE.png", help="The runs' curves. By default, a new compare.png."),
+    ] = None,
+    table: Annotated[
+        Path | None, Option(metavar="FILE", help="Also write the table: .md, .csv or .tex.")
+    ] = None,
     as_json: AsJson = False,
     beam: Beam = None,
     alpha: Alpha = None,
@@ -54,7 +63,8 @@ def compare(
             langs=langs,
             columns=columns,
             tokenize=tokenize,
-            picture=picture,
+            picture=picture or unused_picture(),
+            table=table,
             beam=beam,
             alpha=alpha,
             encoding=encoding,
@@ -63,3 +73,10 @@ def compare(
             trust_code=trust_code,
         )
     print_result(json_line(result.as_json()) if as_json else str(result))
+
+
+def unused_picture() -> Path:
+    names = (f"compare-{number}.png" for number in itertools.count(2))
+    return Path(
+        next(itertools.filterfalse(os.path.lexists, itertools.chain(["compare.png"], names)))
+    )

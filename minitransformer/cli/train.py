@@ -25,7 +25,8 @@ def train(
         str | None, Option(metavar="A,B", help="A table's source and target: headings or numbers.")
     ] = None,
     preset: Annotated[
-        str | None, Option(metavar="NAME", help="small (the default), tiny, base, big or parser.")
+        str | None,
+        Option(metavar="NAME", help="small (the default), fast, tiny, base, big or parser."),
     ] = None,
     config: Annotated[
         Path | None, Option(metavar="FILE", help="Settings in TOML. --set wins over them.")
@@ -40,6 +41,9 @@ def train(
     steps: Annotated[int | None, Option(metavar="N", help="Train up to this step.")] = None,
     minutes: Annotated[float | None, Option(metavar="M", help="Or for this long in all.")] = None,
     seed: Annotated[int | None, Option(metavar="N", help="For every random draw.")] = None,
+    seeds: Annotated[
+        str | None, Option(metavar="0,1,2", help="Or one run for each of these, in OUT/seed-N.")
+    ] = None,
     resume: Annotated[bool, Option("--resume", help="Go on from the last checkpoint.")] = False,
     model: Annotated[
         Path | None,
@@ -64,7 +68,8 @@ def train(
     from minitransformer.training.parallel.ranks import world
     from minitransformer.training.planning.own_code import require_build
     from minitransformer.training.reporting.display import sample_lines
-    from minitransformer.training.reporting.result import what_next
+    from minitransformer.training.reporting.result import of_seeds, what_next
+    from minitransformer.training.seeds import parse_seeds
 
     ranks = world()
     if model is not None:
@@ -83,6 +88,7 @@ def train(
                 steps=steps,
                 minutes=minutes,
                 seed=seed,
+                seeds=None if seeds is None else parse_seeds(seeds),
                 resume=resume,
                 init=init,
                 own=own,
@@ -96,6 +102,9 @@ def train(
             note(str(stop))
         raise typer.Exit(130) from None
     if not ranks.leads:
+        return
+    if isinstance(result, list):
+        print_result(of_seeds(result))
         return
     print_result(f"{sample_lines(result.samples)}\n{result.scores}")
     note(what_next(result))

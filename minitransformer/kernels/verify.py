@@ -18,7 +18,7 @@ from minitransformer.nn import Batch, ModelConfig, Noise, Transformer
 from minitransformer.nn.fusing import changed_parts
 from minitransformer.optim import adam_update
 from minitransformer.pieces import Table
-from minitransformer.probes import LONGEST_PROBE, agree, perturbed, random_sentences
+from minitransformer.probes import LONGEST_PROBE, agree, perturbed, random_sentences, self_check
 from minitransformer.randomness import Key
 from minitransformer.search.beam import best_continuations
 from minitransformer.search.cache import start_decoding
@@ -57,6 +57,7 @@ def verified(table: Table, model: Any, xp: Any, *, training: bool) -> Table:
     return table
 
 
+@self_check()
 def source_is_edited(config: ModelConfig, training: bool) -> str:
     """Where the library's own code no longer matches the kernels, on a model of a few weights."""
     kernels, rng = CPU.table(), np.random.default_rng(0)

@@ -13,6 +13,7 @@ import numpy as np
 from minitransformer import pieces
 from minitransformer.autograd import no_grad
 from minitransformer.data.tokenizer import END, UNKNOWN
+from minitransformer.inference.likelihood import summed_cross_entropy, tokens_at_once
 from minitransformer.inference.loading import load_run
 from minitransformer.kernels.cpu.threads import core_count, map_in_threads
 from minitransformer.kernels.devices import Device
@@ -125,11 +126,12 @@ class TextGenerator:
         if not (ids := self.tokenizer.encode_text(text).tolist()):
             raise UserError("The text is empty, so there is nothing to score.")
         windows = [ids[start : start + length] for start in range(0, len(ids), length)]
-        size = max(1, (self.settings.micro_tokens or TOKENS_A_PASS) // length)
+        most = tokens_at_once(self.tokenizer.size, self.settings.micro_tokens or TOKENS_A_PASS)
+        size = max(1, most // length)
 
         def summed(start: int) -> float:
             batch = batch_of(windows[start : start + size], self.device.xp)
-            return float(self.model.loss(batch).data)
+            return summed_cross_entropy(self.model, batch)
 
         threads = (self.settings.threads or core_count()) if self.device.name == "cpu" else 1
         with pieces.using(self.table), no_grad():

@@ -1,7 +1,7 @@
 """The sizes and switches of a model."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,7 @@ class ModelConfig:
     mixed_signs: bool = False  # start half the gains of the decoder's last norm at -1
     # By keyword only, so that it moves no positional argument of a subclass.
     decoder_layers: int = field(default=0, kw_only=True)  # 0 means as many as `layers`
+    my: dict[str, Any] = field(default_factory=dict, kw_only=True, hash=False)  # --set my.KEY=VALUE
 
     @property
     def decoder_depth(self) -> int:

@@ -6,25 +6,30 @@ from minitransformer.messages import UserError
 from minitransformer.runs.settings import Settings
 
 BASE = Settings()
+# For minutes on a CPU: a short warm-up, and a rate that is back at zero by the end.
+SMALL = Settings(
+    vocab_size=4000,
+    layers=2,
+    d_model=128,
+    d_ff=256,
+    heads=4,
+    branch_gain=0.3,
+    mixed_signs=True,
+    batch_tokens=1024,
+    steps=4000,
+    warmup=400,
+    rate_scale=0.9,
+    cooldown=0.6,
+    weight_decay=0.05,
+    validate_every=1000,
+    save_every=500,
+    average=1,
+)
 PRESETS = {
-    # For minutes on a CPU: a short warm-up, and a rate that is back at zero by the end.
-    "small": Settings(
-        vocab_size=4000,
-        layers=2,
-        d_model=128,
-        d_ff=256,
-        heads=4,
-        branch_gain=0.3,
-        mixed_signs=True,
-        batch_tokens=1024,
-        steps=4000,
-        warmup=400,
-        rate_scale=0.9,
-        cooldown=0.6,
-        weight_decay=0.05,
-        validate_every=1000,
-        save_every=500,
-        average=1,
+    "small": SMALL,
+    # The best that we know for minutes on a CPU. docs/records.md says what each change is worth.
+    "fast": SMALL.changed(
+        {"optimizer": "muon", "batch_tokens": 2048, "steps": 2000, "warmup": 200}
     ),
     # Transformer-Tiny (Wu et al., 2021): its peak rate of 0.005 is equation 3 times 2.53.
     "tiny": Settings(

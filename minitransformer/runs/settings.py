@@ -3,6 +3,7 @@
 import difflib
 import tomllib
 from collections.abc import Container, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Literal, get_args, get_type_hints
@@ -22,6 +23,7 @@ MAY_BE_ZERO |= {
     "clip",
     "patience",
     "decoder_layers",
+    "consistency",
 }
 HIGHEST = {"max_length": LONGEST_SENTENCE, "cooldown": 1, "beam": 256, "alpha": 10, "threads": 1024}
 HIGHEST |= {"vocab_size": 1_000_000, "layers": 1000, "decoder_layers": 1000, "d_model": 65_536}
@@ -34,6 +36,7 @@ class Settings(ModelConfig):
 
     dropout: float = 0.1
     smoothing: float = 0.1
+    consistency: float = 0.0  # the weight of the divergence between two dropout passes
     subword_dropout: float = 0.0  # the chance that a training token is split into smaller subwords
     batch_tokens: int = 25_000  # of one step, on its longer side, counting padding
     micro_tokens: int = 0  # of one forward pass, which sets the memory; 0 suits the device
@@ -41,6 +44,7 @@ class Settings(ModelConfig):
     warmup: int = 4000
     rate_scale: float = 1.0  # multiplies equation 3
     cooldown: float = 0.0  # the last fraction of the run, over which the rate falls linearly to 0
+    optimizer: Literal["adam", "muon"] = "adam"
     beta1: float = 0.9
     beta2: float = 0.98
     eps: float = 1e-9
@@ -70,6 +74,8 @@ class Settings(ModelConfig):
                 raise UserError(f"{key}={value}: it must be {least}.")
             if value > (limit := HIGHEST.get(key, LARGEST)):
                 raise UserError(f"{key}={value}: the limit is {limit:,}.")
+        if self.consistency and not self.dropout:
+            raise UserError("consistency compares two dropout passes, so it needs dropout above 0.")
         if self.max_length < 2:
             raise UserError("max_length must be at least 2: one token and the end token.")
         if self.d_model % self.heads and not (self.d_k and self.d_v):
@@ -93,10 +99,15 @@ class Settings(ModelConfig):
 
     def changed(self, changes: Mapping[str, Any]) -> "Settings":
         """A copy with some settings changed. Values may be text, as on the command line."""
-        return replace(self, **{key: parse(key, value) for key, value in changes.items()})
+        values: dict[str, Any] = {"my": dict(self.my)}
+        for key, value in with_dotted_keys(changes).items():
+            holder, name = (values["my"], key[len(MY) :]) if key.startswith(MY) else (values, key)
+            holder[name] = parse(key, value)
+        return replace(self, **values)
 
 
-KINDS = get_type_hints(Settings)
+MY = "my."  # begins the key of a setting for the user's own code
+KINDS = {key: kind for key, kind in get_type_hints(Settings).items() if key != "my"}
 # What other toolkits call them.
 OTHER_NAMES = {"lr": "rate_scale", "learning_rate": "rate_scale", "batch_size": "batch_tokens"}
 OTHER_NAMES |= {"label_smoothing": "smoothing", "epochs": "steps", "encoder_layers": "layers"}
@@ -107,7 +118,8 @@ def read_settings(path: str | Path | None, skip: Container[str] = ()) -> dict[st
     if path is None:
         return {}
     try:
-        found = tomllib.loads(Path(path).expanduser().read_text(encoding="utf-8-sig"))
+        text = Path(path).expanduser().read_text(encoding="utf-8-sig")
+        found = with_dotted_keys(tomllib.loads(text))
         for key, value in found.items():
             if isinstance(value, dict):
                 raise UserError(f"Remove the heading [{key}]: the settings stand at the top level.")
@@ -124,11 +136,35 @@ def read_settings(path: str | Path | None, skip: Container[str] = ()) -> dict[st
     return {key: value for key, value in found.items() if key not in skip}
 
 
+def with_dotted_keys(changes: Mapping[str, Any]) -> dict[str, Any]:
+    """{"my": {"rank": 4}} as {"my.rank": 4}."""
+    if not isinstance(own := changes.get("my"), Mapping):
+        return dict(changes)
+    ours = {key: value for key, value in changes.items() if key != "my"}
+    return {MY + key: value for key, value in own.items()} | ours
+
+
+def parse_own(key: str, value: Any) -> Any:
+    """A number, true or false where the text spells one, and otherwise the text."""
+    if not key.removeprefix(MY).isidentifier():
+        raise UserError(f"{key}: after my. comes a name, as in my.rank=4.")
+    if not isinstance(value, str | int | float):
+        raise UserError(f"{key}={value}: it must be a number, true, false or text.")
+    if isinstance(value, str):
+        for kind in (int, float):
+            with suppress(ValueError):
+                return kind(value)
+        return {"true": True, "false": False}.get(value.lower(), value)
+    return value
+
+
 def parse(key: str, value: Any) -> Any:
+    if key.startswith(MY):
+        return parse_own(key, value)
     if key not in KINDS:
         near = difflib.get_close_matches(OTHER_NAMES.get(key, key.lower()), KINDS, n=1, cutoff=0.7)
         advice = f"Did you mean {near[0]!r}?" if near else f"There are {', '.join(KINDS)}."
-        raise UserError(f"There is no setting {key!r}. {advice}")
+        raise UserError(f"There is no setting {key!r}. {advice} One for your code is {MY}{key}.")
     kind, text = KINDS[key], str(value).strip().lower()
     if choices := (TRUTHS if kind is bool else {name: name for name in get_args(kind)}):
         if text not in choices:

@@ -2,16 +2,16 @@
 
 import time
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from minitransformer import pieces
 from minitransformer.data.batches import Pairs
-from minitransformer.optim import learning_rate
 from minitransformer.runs.folder import RunConfig
 from minitransformer.training.checkpoints import Checkpoint
 from minitransformer.training.interruption import stop_requests
 from minitransformer.training.parallel.ranks import Ranks
+from minitransformer.training.recipe import rate_schedule
 from minitransformer.training.reporting.recorder import Recorder
 from minitransformer.training.step import Stepper, train_step
 from minitransformer.training.tasks import Task
@@ -35,10 +35,6 @@ class Loop:
     @property
     def finished(self) -> bool:
         return self.progress.is_finished(self.config)
-
-    @property
-    def translator(self) -> Any:
-        return self.task.translator  # type: ignore[attr-defined]
 
     def run(self) -> None:
         """Train until the run is finished or asked to stop. Either way it is saved."""
@@ -65,8 +61,5 @@ class Loop:
         return self.task.batch(step)
 
     def rate(self, step: int) -> float:
-        """The paper's schedule, scaled, and brought down to zero over the cooldown if any."""
-        settings, left = self.settings, 1 - self.progress.share_done(self.config)
-        fade = min(1.0, left / settings.cooldown) if settings.cooldown else 1.0
-        paper = learning_rate(step, settings.d_model, settings.warmup)
-        return float(paper * settings.rate_scale * fade)
+        with pieces.using(self.stepper.table):
+            return float(rate_schedule(step, self.progress.share_done(self.config), self.settings))

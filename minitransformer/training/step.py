@@ -9,11 +9,15 @@ from minitransformer.backend import Array
 from minitransformer.data.batches import Pairs
 from minitransformer.kernels.devices import Device
 from minitransformer.nn import Batch, Noise, Transformer
-from minitransformer.optim import Adam, clip_norm
+from minitransformer.optim import clip_norm
 from minitransformer.pieces import Table, piece
 from minitransformer.randomness import Key, Purpose
 from minitransformer.runs.settings import Settings
+from minitransformer.training.consistency import Consistent
+from minitransformer.training.optimizer_state import restore_state, state_of
 from minitransformer.training.parallel.ranks import ALONE, Ranks
+from minitransformer.training.recipe import Weights, build_optimizer
+from minitransformer.training.terms import Terms
 
 
 def train_step(
@@ -29,7 +33,7 @@ def train_step(
         loss = stepper.accumulate(shard, pairs.target_tokens, step, ranks.rank, ranks.size)
         if ranks.size > 1:
             loss = stepper.device.xp.zeros(1, "float32") + loss
-            ranks.sum(stepper.optimizer.gradients)
+            ranks.sum(stepper.gradients)
             ranks.sum(loss)
             loss = loss.reshape(())
         if stepper.settings.clip:
@@ -55,6 +59,11 @@ def accumulate_gradients(
     return total
 
 
+def objective(model: Transformer, settings: Settings) -> Any:
+    """What has the loss to train on."""
+    return Consistent(model, settings.consistency) if settings.consistency else model
+
+
 class Stepper:
     """Takes steps in this process, on any device. Subclasses parallelize the same work."""
 
@@ -62,12 +71,13 @@ class Stepper:
         self, model: Transformer, settings: Settings, seed: int, device: Device, table: Table
     ) -> None:
         self.model, self.settings, self.seed = model, settings, seed
-        self.device, self.table = device, table
-        self.optimizer = self.adam(*model.flatten(device.xp))
+        self.device, self.table, self.terms = device, table, Terms(device.xp)
+        self.weights, self.gradients = flat = self.flatten()
+        with pieces.using(table):
+            self.optimizer: Any = build_optimizer(Weights(model, flat), settings)
 
-    def adam(self, weights: Array, gradients: Array) -> Adam:
-        s = self.settings
-        return Adam(weights, gradients, beta1=s.beta1, beta2=s.beta2, eps=s.eps)
+    def flatten(self) -> tuple[Array, Array]:
+        return self.model.flatten(self.device.xp)
 
     @property
     def micro_tokens(self) -> int:
@@ -89,26 +99,23 @@ class Stepper:
             )
             for number, part in zip(range(shard, shards * len(parts), shards), parts, strict=True)
         )
-        return accumulate_gradients(self.model, micro_batches, tokens, self.settings.smoothing)
+        model = objective(self.model, self.settings)
+        with self.terms.collecting(step, pairs.target_tokens):
+            return accumulate_gradients(model, micro_batches, tokens, self.settings.smoothing)
 
     def clip(self) -> None:
-        gradients = self.optimizer.gradients
-        gradients[...] = clip_norm(gradients, self.settings.clip)
+        self.gradients[...] = clip_norm(self.gradients, self.settings.clip)
 
     def update(self, rate: float) -> None:
-        if self.settings.weight_decay:  # not in the paper; decoupled, as in AdamW
-            self.optimizer.weights *= 1 - rate * self.settings.weight_decay
         self.optimizer.step(rate)
 
     def state(self) -> tuple[dict[str, Array], dict[str, Any]]:
-        """What resuming needs besides the weights: arrays, and counters for JSON."""
-        adam = self.optimizer
-        return {"mean": adam.mean, "square": adam.square}, {"steps": adam.steps}
+        """What resuming needs besides the weights: arrays, and numbers for JSON."""
+        return state_of(self.optimizer)
 
     def restore(self, arrays: dict[str, Array], facts: dict[str, Any]) -> None:
-        for name, array in self.state()[0].items():
-            array[...] = self.device.xp.asarray(arrays[name])
-        self.optimizer.steps = facts["steps"]
+        on_device = {path: self.device.xp.asarray(array) for path, array in arrays.items()}
+        restore_state(self.optimizer, on_device | facts)
 
     def set_weights(self, weights: dict[str, Array]) -> None:
         self.model.load(weights)

@@ -1,5 +1,6 @@
 """All that the loop needs to know about what is learned: its batches, and how to validate."""
 
+import math
 from typing import Protocol
 
 from minitransformer.data.batches import Batches, Pairs
@@ -33,6 +34,9 @@ class Task(Protocol):
     def validation_scores(self) -> tuple[dict[str, float], list[Pair]]:
         """Asked after the loss, if it is finite: other scores, and some inputs with outputs."""
 
+    def merits(self) -> list[float]:
+        """The validation measures that choose the final model. In each, higher is better."""
+
 
 class Translation:
     def __init__(self, config: RunConfig, data: Prepared, stepper: Stepper) -> None:
@@ -60,6 +64,10 @@ class Translation:
     def validation_scores(self) -> tuple[dict[str, float], list[Pair]]:
         return self.validation.translate()
 
+    def merits(self) -> list[float]:
+        loss = self.validation.loss()
+        return [-loss, self.validation.searched_bleu() if math.isfinite(loss) else 0]
+
 
 class NextToken:
     def __init__(self, config: RunConfig, data: PreparedText, stepper: Stepper) -> None:
@@ -83,6 +91,9 @@ class NextToken:
 
     def validation_scores(self) -> tuple[dict[str, float], list[Pair]]:
         return {"bits_per_byte": self.score.bits_per_byte}, [self.sample(self.data.val)]
+
+    def merits(self) -> list[float]:
+        return [-self.validation_loss()]
 
     def sample(self, text: str) -> Pair:
         """The start of a text, and how the model goes on from there."""

@@ -159,7 +159,10 @@ def test_compare_gives_the_paired_test_of_sacrebleus_command_and_one_picture(cli
     assert Path("compare.png").read_bytes().startswith(b"\x89PNG")
 
     result = mt.compare(models[:2], **files)
-    assert f"{worse['bleu']['p_value']:.4f}*" in str(result)
+    assert f"({worse['bleu']['p_value']:.4f})" in str(result) and "*" not in str(result)
+    Path("compare.png").write_bytes(b"the user's")
+    cli("compare", *models[:2], "--source=src", "--reference=ref")
+    assert Path("compare.png").read_bytes() == b"the user's" and Path("compare-2.png").exists()
     curves = result.figure().axes[1].lines
     assert [list(curve.get_xdata()) for curve in curves] == [[100, 200, 300]] * 2
     assert "two or more" in cli("compare", trained.folder, "--data=phrasebook").err

@@ -119,7 +119,7 @@ def test_threads_with_copies_of_the_model_find_the_same_gradient(contender, pair
     for kind, *team in [Stepper], [ShardedStepper, Team(2, 2)]:
         with closing(kind(toy(contender)[0], settings, 0, CPU, {}, *team)) as stepper:
             stepper.accumulate(pairs, pairs.target_tokens, 1)
-            gradients.append(stepper.optimizer.gradients)
+            gradients.append(stepper.gradients)
     assert abs(gradients[0]).max() > 0.01
     np.testing.assert_allclose(*gradients, atol=1e-5)
 

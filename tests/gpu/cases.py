@@ -65,7 +65,7 @@ def new_stepper(
     stepper = choose_stepper(
         model, settings, 0, device, device.table(own, reference_ops=reference_ops)
     )
-    device.xp.copyto(stepper.optimizer.weights, device.xp.asarray(weights))
+    device.xp.copyto(stepper.weights, device.xp.asarray(weights))
     return stepper
 
 
@@ -77,9 +77,9 @@ def cpu_stepper(**changes):
 
 def trajectory(stepper, steps=2):
     """The losses, and how the weights moved."""
-    before = to_host(stepper.optimizer.weights).copy()
+    before = to_host(stepper.weights).copy()
     losses = [float(stepper(PAIRS, step, RATE)) for step in range(1, steps + 1)]
-    return np.array(losses), to_host(stepper.optimizer.weights) - before
+    return np.array(losses), to_host(stepper.weights) - before
 
 
 def varied_batches(count):
@@ -93,11 +93,11 @@ def varied_batches(count):
 
 def trained(stepper, batches, between=lambda stepper, step: None, first=1):
     """As trajectory, with another batch and another rate at each step."""
-    before, losses = to_host(stepper.optimizer.weights).copy(), []
+    before, losses = to_host(stepper.weights).copy(), []
     for step, pairs in enumerate(batches, first):
         between(stepper, step)
         losses.append(stepper(pairs, step, RATE / step**0.5))
-    return np.array([*map(float, losses)]), to_host(stepper.optimizer.weights) - before
+    return np.array([*map(float, losses)]), to_host(stepper.weights) - before
 
 
 def graphs(wanted):

@@ -28,9 +28,11 @@ from minitransformer.language.windows import Windows
 from minitransformer.nn import Linear, Transformer
 from minitransformer.nn.embedding import Embedding
 from minitransformer.nn.module import parameter
+from minitransformer.optim import Optimizer
 from minitransformer.pieces import REFERENCES
 from minitransformer.randomness import generator
 from minitransformer.training.gpu import passes, replay
+from minitransformer.training.terms import log_term
 from tests.gpu import dry_cupy
 from tests.gpu.cases import TINY, distance, graphs, new_stepper, trained, varied_batches
 from tests.gpu.dry_run import main
@@ -271,8 +273,45 @@ def masked_with_infinity(device):
     return plain(device, steps=4, own=lambda: {"relu": lambda x: RELU(x + kept[0])})
 
 
-def resumed(device):
-    options, batches = TINY | {"reference_ops": True}, varied_batches(7)
+class Momentum(Optimizer):
+    def update(self, name, weight, gradient, state, rate):
+        if not state:
+            state["velocity"] = array_module(weight).zeros_like(weight)
+        state["velocity"] += gradient - 0.1 * state["velocity"]
+        weight -= rate / self.steps * state["velocity"]
+
+
+class Counting(Optimizer):
+    def update(self, name, weight, gradient, state, rate):
+        state["count"] = state.get("count", 0) + 1
+        weight -= rate / state["count"] * gradient
+
+
+def optimizer(kind):
+    return {"build_optimizer": lambda weights, settings: kind(weights)}
+
+
+def own_optimizer_in_float16(device):
+    options = TINY | {"own": optimizer(Momentum), "reference_ops": True}
+    steppers = (new_stepper(device, precision=name, **options) for name in ("float16", "float32"))
+    return {"distance": distance(*(trained(each, varied_batches(2)) for each in steppers))}
+
+
+class Logging(Transformer):
+    def loss(self, *args):
+        return log_term("all", super().loss(*args))
+
+
+def terms(device):
+    """A term that is the whole loss, through launches, checks and replays."""
+    stepper = new_stepper(device, model=Logging, reference_ops=True, precision="float32", **TINY)
+    losses, _ = trained(stepper, batches := varied_batches(6))
+    mean = np.average(losses, weights=[pairs.target_tokens for pairs in batches])
+    return {"loss": mean, "refused": stepper.passes.job.refused, **stepper.terms.take_means()}
+
+
+def resumed(device, **options):
+    options, batches = TINY | {"reference_ops": True} | options, varied_batches(7)
     whole, first, second = (new_stepper(device, **options) for _ in range(3))
     trained(whole, batches)
     trained(first, batches[:5])
@@ -280,7 +319,7 @@ def resumed(device):
     second.set_weights({name: weight.data for name, weight in first.model.parameters().items()})
     second.restore(*first.state())
     trained(second, batches[5:], first=6)
-    return {"same": bool((whole.optimizer.weights == second.optimizer.weights).all())}
+    return {"same": bool((whole.weights == second.weights).all())}
 
 
 def products(device, capability=90, **options):
@@ -353,6 +392,13 @@ def scenarios():
     yield "caught: gate", gate_that_opens
     yield "caught: always changing", always_changing
     yield "resumed", resumed
+    yield "resumed: muon", partial(resumed, optimizer="muon")
+    yield "same: muon", partial(run, steps=4, precision="float32", optimizer="muon")
+    yield "own optimizer in float16", own_optimizer_in_float16
+    yield "same: own optimizer", partial(plain, steps=5, own=partial(optimizer, Momentum))
+    yield "caught: own state", partial(plain, steps=3, own=partial(optimizer, Counting))
+    yield "consistency", partial(run, steps=1, consistency=1.0)
+    yield "terms", terms
     yield "products: auto", products
     yield "products: float32", partial(products, precision="float32")
     yield "products: Turing", partial(products, capability=75)

@@ -17,7 +17,9 @@ from tests.gpu.cases import results_of
 
 SAME = ["kernels", "solutions", "cache", "own loss", "own accumulation", "own momentum"]
 SAME += ["own model", "infinity", "replaced midway", "short of memory", "language model"]
+SAME += ["muon", "own optimizer"]
 CAUGHT = {
+    "own state": r"The update .*: Counting keeps a value in Python that changes",
     "counter": r"The step .*: relu keeps a value in Python that changes \(calls\)",
     "step number": r"dropout_by_step \(graph_runs.py, line \d+\) .* reads the step number",
     "host mask": "mask_on_host .* reads the step number",
@@ -82,7 +84,22 @@ def test_a_replay_counts_as_a_call_of_the_learners_pieces(results):
 
 
 def test_a_resumed_run_gives_the_same_bits(results):
-    assert results["resumed"] == {"same": True}
+    assert results["resumed"] == results["resumed: muon"] == {"same": True}
+
+
+def test_a_replayed_step_logs_each_term_once(results):
+    assert not results["terms"]["refused"]
+    assert results["terms"]["all"] == pytest.approx(results["terms"]["loss"], rel=1e-5)
+
+
+def test_a_users_optimizer_gets_the_unscaled_gradient_in_float16(results):
+    assert results["own optimizer in float16"]["distance"] < 1e-2
+
+
+def test_consistency_is_launched_without_padding(results):
+    result = results["consistency"]
+    assert of_kind(result, "fault", "unknown", "float64") == set()
+    assert (result["notes"], result["distance"]) == ("", 0)
 
 
 @pytest.mark.parametrize(("name", "compute"), [("auto", 77), ("float32", 68), ("Turing", 74)])

@@ -77,7 +77,7 @@ def test_clipping_is_of_the_unscaled_gradient(device, own):
 def test_clipping_does_not_hide_an_overflow(device):
     own = {"clip_norm": lambda gradient, limit: gradient.clip(-limit, limit)}
     stepper = new_stepper(device, own, precision="float16", clip=0.2, **TINY)
-    stepper.optimizer.gradients[-1] = np.inf
+    stepper.gradients[-1] = np.inf
     with pieces.using(stepper.table):
         stepper.clip()
         stepper.update(RATE)
@@ -131,7 +131,7 @@ def test_two_shards_add_up_to_the_batch(device):
     loss = whole.accumulate(PAIRS, tokens, 1)
     parts = [shared.accumulate(part, tokens, 1, i, 5) for i, part in enumerate(PAIRS.split(5))]
     assert sum(map(float, parts)) == pytest.approx(float(loss))
-    gradients = [[to_host(each.optimizer.gradients)] for each in (whole, shared)]
+    gradients = [[to_host(each.gradients)] for each in (whole, shared)]
     assert distance(*gradients) < 1e-5
 
 
@@ -142,12 +142,12 @@ def test_a_step_gives_the_same_bits_every_time(device):
 
 def updated(stepper, gradient):
     """An update from a gradient with this as its last element. Returns all of Adam's state."""
-    stepper.optimizer.gradients.fill(1)
-    stepper.optimizer.gradients[-1] = gradient
+    stepper.gradients.fill(1)
+    stepper.gradients[-1] = gradient
     with pieces.using(stepper.table):
         stepper.update(RATE)
     arrays, facts = stepper.state()
-    arrays = [to_host(a).tobytes() for a in (stepper.optimizer.weights, *arrays.values())]
+    arrays = [to_host(a).tobytes() for a in (stepper.weights, *arrays.values())]
     return arrays, facts["steps"], facts["loss_scale"][0]
 
 
@@ -157,7 +157,7 @@ def test_an_overflow_halves_the_scale_and_leaves_adam_alone(device, own, overflo
     stepper = new_stepper(device, own, precision="float16", layers=1, weight_decay=0.1)
     arrays, steps, scale = updated(stepper, 1)
     assert updated(stepper, overflow) == (arrays, steps, scale / 2)
-    assert not stepper.optimizer.gradients.any()
+    assert not stepper.gradients.any()
     assert updated(stepper, 1)[1:] == (2, scale / 2)
     stepper.close()
     assert "overflowed on 1 step" in capsys.readouterr().err

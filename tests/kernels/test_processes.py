@@ -57,7 +57,7 @@ def assert_same_steps(stepper, threads, steps, sentences=11):
     for step in steps:
         losses = [each(batch(step, sentences), step, 0.01) for each in (stepper, threads)]
         assert losses[0].tobytes() == losses[1].tobytes()
-        assert stepper.optimizer.weights.tobytes() == threads.optimizer.weights.tobytes()
+        assert stepper.weights.tobytes() == threads.weights.tobytes()
 
 
 @pytest.mark.parametrize("reference_ops", [False, True])
@@ -122,7 +122,7 @@ def test_a_dead_worker_s_shard_is_done_again(capsys):
         stepper.start_workers(wait=True)
         assert_same_steps(stepper, threads, [1])
         stepper.processes[1].process.kill()
-        stepper.gradients[1][:] = 7  # as if it died half way
+        stepper.shard_gradients[1][:] = 7  # as if it died half way
 
         assert_same_steps(stepper, threads, [2, 3])
         assert not stepper.processes

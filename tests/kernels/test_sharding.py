@@ -29,7 +29,7 @@ def trained(sentences, table=None, **changes):
     with closing(stepper):
         losses = [stepper(Pairs(side(), side()), step, 0.01) for step in (1, 2, 3)]
     arrays, facts = stepper.state()
-    return np.concatenate([losses, [facts["steps"]], stepper.optimizer.weights, *arrays.values()])
+    return np.concatenate([losses, [facts["steps"]], stepper.weights, *arrays.values()])
 
 
 @pytest.mark.parametrize("sentences", [1, 11])

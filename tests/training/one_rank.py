@@ -39,7 +39,7 @@ def accumulate(self, pairs, tokens, step, *shard, real=Stepper.accumulate):
 
 def update(self, rate, real=Stepper.update):
     real(self, rate)
-    keep(rate=rate, weights=zlib.crc32(self.optimizer.weights.data))
+    keep(rate=rate, weights=zlib.crc32(self.weights.data))
 
 
 def watch_files(event, arguments):

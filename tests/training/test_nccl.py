@@ -80,7 +80,7 @@ def test_a_step_sums_gradients_and_loss_in_place_on_the_stream_and_then_updates(
     stepper.update = lambda rate: calls.append(("update", rate))
     ranks = SimpleNamespace(rank=1, size=2, sum=joined(rank=1).sum)
     pairs = Pairs(sentences(rng, 3, 4, 5), sentences(rng, 2, 6, 3))
-    loss, gradients = train_step(stepper, pairs, 1, 0.5, ranks), stepper.optimizer.gradients
+    loss, gradients = train_step(stepper, pairs, 1, 0.5, ranks), stepper.gradients
     assert calls[1:] == [
         *(
             ("allReduce", array.ctypes.data, array.ctypes.data, array.size, FLOAT32, SUM, STREAM)

@@ -8,6 +8,7 @@ import tracemalloc
 import warnings
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -22,6 +23,7 @@ from minitransformer.training.planning.claim import claim
 from minitransformer.training.reporting import metrics
 from minitransformer.training.reporting.metrics import Metrics, read_metrics
 from minitransformer.training.reporting.progress import Progress
+from minitransformer.training.tasks import Translation
 from tests.toys import QUICK, TEST, VAL, contents, quick_run
 
 pytestmark = pytest.mark.usefixtures("no_curves")
@@ -98,7 +100,20 @@ def test_minutes_counts_only_training_and_adds_up_over_resumes(counting, tmp_pat
     assert train(out=tmp_path, resume=True, steps=8, device="cpu").steps == 8
 
 
-def test_the_model_is_the_mean_of_the_last_checkpoints_and_older_ones_go(counting, tmp_path):
+@pytest.mark.parametrize("merits", [None, ([-2, 30], [-3, 31]), ([-3, 31], [-2, 30])])
+def test_an_average_that_validates_worse_gives_way(counting, tmp_path, monkeypatch, merits):
+    """Early in a run it really is worse. So is one that loses in either loss or BLEU."""
+    if merits:
+        monkeypatch.setattr(Translation, "merits", Mock(side_effect=merits))
+    quick_run(counting, tmp_path, 11, {"save_every": 2, "average": 3})
+    files = contents(tmp_path)
+    assert files["model.safetensors"] == files["checkpoints/weights-0000011.safetensors"]
+
+
+def test_the_model_is_the_mean_of_the_last_checkpoints_and_older_ones_go(
+    counting, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(Translation, "merits", Mock(side_effect=([-2, 30], [-3, 30])))
     run = quick_run(counting, tmp_path, 11, {"save_every": 2, "average": 3})
     folder = tmp_path / "checkpoints"
     last = [weights_in(folder / f"weights-{step:07}.safetensors") for step in (8, 10, 11)]

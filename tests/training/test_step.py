@@ -54,8 +54,8 @@ def test_dropout_follows_the_step(pairs):
 
 def test_weight_decay_is_apart_from_the_gradient(pairs):
     plain, decayed = stepper({}), stepper({}, weight_decay=0.5)
-    before = plain.optimizer.weights.copy()
+    before = plain.weights.copy()
     plain(pairs, 1, 0.1)
     decayed(pairs, 1, 0.1)
-    difference = plain.optimizer.weights - decayed.optimizer.weights
+    difference = plain.weights - decayed.weights
     np.testing.assert_allclose(difference, 0.05 * before, atol=1e-6)

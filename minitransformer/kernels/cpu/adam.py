@@ -22,9 +22,10 @@ def adam_update(
     # Both bias corrections move out of the arrays and into two scalars.
     root_correction = math.sqrt(1 - beta2**step)
     step_size = rate * root_correction / (1 - beta1**step)
-    buffer = np.empty_like(weights[:BLOCK])
-    for start in range(0, len(weights), BLOCK):
-        w, g, m, v = (array[start : start + BLOCK] for array in (weights, gradient, mean, square))
+    rows = max(1, BLOCK // math.prod(weights.shape[1:]))
+    buffer = np.empty_like(weights[:rows])
+    for start in range(0, len(weights), rows):
+        w, g, m, v = (array[start : start + rows] for array in (weights, gradient, mean, square))
         scratch = buffer[: len(w)]
         np.subtract(g, m, out=scratch)
         scratch *= 1 - beta1

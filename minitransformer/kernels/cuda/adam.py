@@ -45,15 +45,20 @@ def adam_update(
     if not all(usable(a) and a.dtype == FLOAT32 and a.shape == weights.shape for a in arrays):
         return by_reference("adam_update", "its arrays are not flat float32", *arrays, **numbers)
     step, beta1, beta2 = numbers["step"], numbers["beta1"], numbers["beta2"]
-    root_correction = math.sqrt(1 - beta2**step)
-    step_size = numbers["rate"] * root_correction / (1 - beta1**step)
-    plan = card().xp.asarray(Plan(0, 1, step_size, numbers["eps"] * root_correction, 1), FLOAT32)
+    # In a CUDA graph the step and the rate are on the device, so the plan is filled in there.
+    root_correction, plan = (1 - beta2**step) ** 0.5, card().xp.ones(len(Plan._fields), FLOAT32)
+    plan[Plan._fields.index("skip")] = 0
+    plan[Plan._fields.index("step_size")] = numbers["rate"] * root_correction / (1 - beta1**step)
+    plan[Plan._fields.index("epsilon")] = numbers["eps"] * root_correction
     kernel("adam", "adam").over(weights.size, *arrays, weights.size, plan, 1 - beta1, 1 - beta2, 0)
     return None
 
 
 class Updater:
-    """Steps an Adam without the host's help. `health` is 0, or NaN once it has given up."""
+    """Steps an Adam without the host's help, and keeps the loss scale for any other optimizer.
+
+    `health` is 0, or NaN once it has given up.
+    """
 
     def __init__(self, optimizer: Adam, decay: float, *, scaled: bool) -> None:
         self.optimizer, self.decay, self.scaled = optimizer, decay, scaled
@@ -72,9 +77,9 @@ class Updater:
         """Waits for the device."""
         return Counts(*to_host(self.counts).tolist()), float(self.loss_scale)
 
-    def unscale(self) -> bool:
-        """`decide` on the host, for an Adam that cannot skip. False if the step overflowed."""
-        (counts, scale), gradients = self.get(), self.optimizer.gradients
+    def unscale(self, gradients: Array) -> bool:
+        """`decide` on the host, for an optimizer that cannot skip. False if the step overflowed."""
+        counts, scale = self.get()
         steps, _, clean, in_a_row, skipped = counts
         if in_a_row >= SKIP_LIMIT or not card().xp.isfinite(gradients).all():
             health = math.nan if in_a_row + 1 >= SKIP_LIMIT else 0.0

@@ -25,8 +25,8 @@ PACKAGE = Path(__file__).parents[2]
 
 def sources() -> list[str]:
     """Of the kernels, and of the references, which a learner may edit."""
-    folders = [launcher.FOLDER, *(PACKAGE / name for name in ("autograd", "ops", "nn", "search"))]
-    files = [PACKAGE / "optim.py", *(path for each in folders for path in sorted(each.iterdir()))]
+    textbook = (PACKAGE / name for name in ("autograd", "ops", "nn", "optim", "search"))
+    files = [path for each in (launcher.FOLDER, *textbook) for path in sorted(each.iterdir())]
     return [hash_file(path, "sha256") for path in files if path.suffix in (".cu", ".cuh", ".py")]
 
 

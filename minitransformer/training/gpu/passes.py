@@ -32,7 +32,8 @@ from minitransformer.training.gpu.padding import (
     shape_for,
 )
 from minitransformer.training.gpu.replay import Job, Tolerance, Work
-from minitransformer.training.step import accumulate_gradients
+from minitransformer.training.step import accumulate_gradients, objective
+from minitransformer.training.terms import Terms
 
 # cuBLAS may add in another order for another shape, and 16-bit activations then round otherwise.
 TOLERANCES = {
@@ -88,8 +89,9 @@ class Passes:
     def accumulate(self, batches: list[Batch], seeds: dict[Key, Array], tokens: Any) -> None:
         noises = (Noise(self.settings.dropout, key) for key in seeds)
         micro_batches = zip(batches, noises, strict=True)
+        model = objective(self.model, self.settings)
         with seeds_on_device(seeds), matmul_on_our_handle(precision().products):
-            loss = accumulate_gradients(self.model, micro_batches, tokens, self.settings.smoothing)
+            loss = accumulate_gradients(model, micro_batches, tokens, self.settings.smoothing)
         self.total += loss
 
 
@@ -100,12 +102,14 @@ class ReplayedPasses(Passes):
         self,
         model: Transformer,
         settings: Settings,
+        terms: Terms,
         memory: GraphMemory,
         gradients: Array,
         products: np.dtype,
     ) -> None:
         super().__init__(model, settings)
-        self.job = Job("The step", memory, [self.total, gradients], TOLERANCES[products.name])
+        results = [self.total, gradients, terms.totals]
+        self.job = Job("The step", memory, results, TOLERANCES[products.name])
         self.steps = self.next_probe = 0
 
     def __call__(self, parts: Sequence[MicroBatch], tokens: int, overrides: Table) -> None:
@@ -186,7 +190,7 @@ class ReplayedPasses(Passes):
         )
 
     def agree(self, found: list[np.ndarray], expected: list[np.ndarray], within: Tolerance) -> bool:
-        """Each list has the loss, the flat gradient, and the changes to the user's own arrays."""
+        """Each list has the loss, the flat gradient, the terms, and the user's own arrays."""
         least = 1e-2 * float(np.linalg.norm(expected[1]))  # some gradients are rounding noise
         gradients = (self.model.unflatten(each[1]).values() for each in (found, expected))
         return all(map(within.allows, found, expected)) and all(

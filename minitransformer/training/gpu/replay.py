@@ -17,6 +17,7 @@ from minitransformer.kernels.cuda.card import card
 from minitransformer.kernels.cuda.graphs import GraphMemory
 from minitransformer.kernels.cuda.uploads import Sender, packed_size, views
 from minitransformer.messages import note
+from minitransformer.probes import self_check
 from minitransformer.training.gpu.frozen import PythonState, blame, shared_generators
 
 MOST_GRAPHS = 100  # of one job; further shapes are launched
@@ -175,7 +176,7 @@ class Job:
         arrays, changes = [*self.results, *self.state.arrays], []
         before = [to_host(array) for array in arrays]
         try:
-            with self.memory.in_use():
+            with self.memory.in_use(), self_check():
                 work()
         finally:
             for array, old in zip(arrays, before, strict=True):

@@ -35,7 +35,7 @@ from minitransformer.kernels.devices import Device
 from minitransformer.messages import UserError, note
 from minitransformer.nn import Transformer
 from minitransformer.nn.fusing import changed_parts
-from minitransformer.optim import clip_norm
+from minitransformer.optim import Adam, clip_norm
 from minitransformer.pieces import REFERENCES, Table
 from minitransformer.randomness import Key, Purpose
 from minitransformer.runs.settings import Settings
@@ -56,7 +56,8 @@ def choose_precision(settings: Settings, model: Transformer, table: Table) -> Pr
     if name != "auto" and name not in offered:
         raise UserError(f"{card().name} has no {name}. Use --set precision={offered[0]}.")
     dtype = dtype_named(offered[0] if name == "auto" else name)
-    return Precision(dtype, dtype if all_kernels(table) and not changed_parts(model) else FLOAT32)
+    only_kernels = all_kernels(table) and not changed_parts(model) and not settings.consistency
+    return Precision(dtype, dtype if only_kernels else FLOAT32)
 
 
 def all_kernels(table: Table) -> bool:
@@ -67,6 +68,11 @@ def all_kernels(table: Table) -> bool:
 
 def in_model(piece: str) -> bool:
     return piece not in OUTSIDE_THE_MODEL
+
+
+def in_use(*names: str) -> dict[str, Any]:
+    """The overrides of these pieces, or None for each that has none."""
+    return {name: pieces.stand_ins().get(name) for name in names}
 
 
 def graphs_wanted() -> bool:
@@ -86,8 +92,10 @@ class GpuStepper(Stepper):
         self.failed = check_ahead(in_force, settings.model, self.precision)
         super().__init__(model, settings, seed, device, table)
         scaled = self.precision.products == np.float16
-        self.updater = Updater(self.optimizer, settings.weight_decay, scaled=scaled)
-        ours = inspect.unwrap(in_force.get("adam_update", id)) is adam_update
+        is_adam = type(self.optimizer) is Adam
+        decay = self.optimizer.weight_decay if is_adam else 0.0
+        self.updater = Updater(self.optimizer, decay, scaled=scaled)
+        ours = is_adam and inspect.unwrap(in_force.get("adam_update", id)) is adam_update
         self.fused = ours and "adam_update" not in self.failed and works("updater")
         works("matmul", self.precision.products)  # so that no step waits for its check
         # The reference draws its masks on the host, which is too slow and cannot be captured.
@@ -95,9 +103,10 @@ class GpuStepper(Stepper):
         self.memory = GraphMemory() if graphs_wanted() else None
         self.jobs: dict[str, Job] = {}
         self.passes = Passes(model, settings)
-        if self.memory:
-            products, gradients = self.precision.products, self.optimizer.gradients
-            self.passes = ReplayedPasses(model, settings, self.memory, gradients, products)
+        if self.memory and not settings.consistency:  # whose loss would count the padding
+            self.passes = ReplayedPasses(
+                model, settings, self.terms, self.memory, self.gradients, self.precision.products
+            )
 
     @contextmanager
     def computing(self) -> Iterator[Table]:
@@ -125,8 +134,8 @@ class GpuStepper(Stepper):
             return s.micro_tokens
         as_written = not {"multi_head_attention", "output_loss"} <= self.table.keys() - self.failed
         per_token = activations_per_token(s) * self.precision.between.itemsize
-        per_token *= 6 if as_written else 1
-        room = ACTIVATION_SHARE * (card().memory - 5 * self.optimizer.weights.nbytes)
+        per_token *= (6 if as_written or s.consistency else 1) * (2 if s.consistency else 1)
+        room = ACTIVATION_SHARE * (card().memory - 5 * self.weights.nbytes)
         return max(s.max_length, min(s.batch_tokens, int(room / per_token)))
 
     @contextmanager
@@ -156,23 +165,24 @@ class GpuStepper(Stepper):
         ]
         self.passes.total.fill(0)
         if micro_batches:
-            with self.advice_on_memory(), self.computing() as overrides:
+            collecting = self.terms.collecting(step, pairs.target_tokens)
+            with self.advice_on_memory(), collecting, self.computing() as overrides:
                 self.passes(micro_batches, tokens, overrides)
         return self.passes.total + self.updater.health
 
-    def run(self, title: str, piece: str, results: list[Array], work: Work) -> None:
-        """Do the work that calls this piece and changes these arrays, by a graph if it can be."""
+    def run(self, title: str, code: dict[str, Any], results: list[Array], work: Work) -> None:
+        """Do the work that calls this code and changes these arrays, by a graph if it can be."""
         with self.advice_on_memory(), matmul_on_our_handle(FLOAT32):
             if self.memory is None:
                 work.launch()
                 return
-            if piece not in self.jobs:
-                self.jobs[piece] = Job(title, self.memory, results, UPDATE_TOLERANCE)
-            self.jobs[piece].use({piece: pieces.stand_ins().get(piece)})
-            self.jobs[piece].run(work)
+            if title not in self.jobs:
+                self.jobs[title] = Job(title, self.memory, results, UPDATE_TOLERANCE)
+            self.jobs[title].use(code)
+            self.jobs[title].run(work)
 
     def clip(self) -> None:
-        xp, gradients, scale = self.device.xp, self.optimizer.gradients, self.updater.loss_scale
+        xp, gradients, scale = self.device.xp, self.gradients, self.updater.loss_scale
 
         def clip(*_: Any) -> None:
             if not self.updater.scaled:
@@ -182,19 +192,23 @@ class GpuStepper(Stepper):
             gradients[...] = clip_norm(gradients / scale, self.settings.clip) * scale_again
             return None
 
-        self.run("Clipping", "clip_norm", [gradients], Work([], clip, clip, clip))
+        self.run("Clipping", in_use("clip_norm"), [gradients], Work([], clip, clip, clip))
 
     def update(self, rate: float) -> None:
-        adam, updater = self.optimizer, self.updater
-        if updater.scaled and not self.fused and not updater.unscale():
+        optimizer, updater = self.optimizer, self.updater
+        if updater.scaled and not self.fused and not updater.unscale(self.gradients):
             return
-        steps = adam.steps
+        # Between its runs the count is 0, or else it would look like a value that a graph freezes.
+        steps, optimizer.steps = optimizer.steps, 0
         values = [np.array(rate, FLOAT32), np.array(steps, FLOAT32)]
 
         def update(rate: Any, steps: Any) -> None:
             """From Python's numbers, or from numbers on the device."""
-            adam.steps = steps
-            Stepper.update(self, rate)
+            optimizer.steps = steps
+            try:
+                optimizer.step(rate)
+            finally:
+                optimizer.steps = 0
 
         if self.fused:
             work = Work(
@@ -210,9 +224,14 @@ class GpuStepper(Stepper):
                 warm_up=lambda _: update(rate, steps),
                 capture=lambda arrays: update(*arrays),
             )
-        results = [adam.weights, adam.gradients, adam.mean, adam.square]
-        self.run("The update", "adam_update", [*results, updater.counts, updater.scaling], work)
-        adam.steps = steps + 1  # if fused, until `state` has heard which were skipped
+        code = in_use("adam_update", "orthogonalize")
+        results = [self.weights, self.gradients, updater.counts, updater.scaling]
+        if type(optimizer) is Adam:
+            results += [optimizer.mean, optimizer.square]
+        else:  # the job finds its arrays, and watches its Python values
+            code[type(optimizer).__name__] = optimizer
+        self.run("The update", code, results, work)
+        optimizer.steps = steps + 1  # if fused, until `state` has heard which were skipped
 
     def state(self) -> tuple[dict[str, Array], dict[str, Any]]:
         counts, loss_scale = self.updater.get()
@@ -224,7 +243,7 @@ class GpuStepper(Stepper):
         return arrays, facts
 
     def restore(self, arrays: dict[str, Array], facts: dict[str, Any]) -> None:
-        super().restore(arrays, facts)
+        super().restore(arrays, {key: facts[key] for key in facts.keys() - {"loss_scale"}})
         loss_scale, clean, skipped = facts.get("loss_scale", (FIRST_SCALE, 0, 0))
         self.updater.set(Counts(facts["steps"], clean_in_a_row=clean, skipped=skipped), loss_scale)
 

@@ -1,9 +1,9 @@
 """The step of threads.py, with each thread's forward and backward pass in a worker process.
 
 Threads take turns at Python's interpreter lock, and processes do not. The weights and gradients
-lie in shared memory, so a step sends a worker only its sentences. Summing and Adam stay on the
-threads. A worker computes the same bits as its thread would, so the threads do the work until the
-workers are ready, and take it back whenever a worker fails or would not run the user's code.
+lie in shared memory, so a step sends a worker only its sentences. Summing and updating stay on
+the threads. A worker computes the same bits as its thread would, so the threads do the work until
+the workers are ready, and take it back whenever a worker fails or would not run the user's code.
 """
 
 import hashlib
@@ -78,15 +78,16 @@ class ProcessStepper(ShardedStepper):
         self.failure: str | None = None
         self.seconds, self.started = 0.0, False
 
-    def adam(self, weights: Array, gradients: Array) -> Adam:
+    def flatten(self) -> tuple[Array, Array]:
+        weights, gradients = super().flatten()
         weights, gradients = self.block.copy_of(weights), self.block.zeros_like(gradients)
         self.model.bind(weights, gradients)
         for weight in frozen_weights(self.model):
             weight.data = self.block.copy_of(weight.data)
-        return super().adam(weights, gradients)
+        return weights, gradients
 
     def spare_gradients(self) -> np.ndarray:
-        return self.block.zeros_like(self.optimizer.gradients)
+        return self.block.zeros_like(self.gradients)
 
     @property
     def workers_in_use(self) -> int:
@@ -147,7 +148,7 @@ class ProcessStepper(ShardedStepper):
     def accumulate_shard(self, index: int, pairs: Pairs, *numbers: int) -> Array:
         if not (self.watch and index and len(pairs)):
             return super().accumulate_shard(index, pairs, *numbers)
-        gradients, theirs = self.gradients[index], None
+        gradients, theirs = self.shard_gradients[index], None
         try:
             loss = self.processes[index].accumulate(pairs, *numbers)
             if index in self.checked:
@@ -170,15 +171,13 @@ class ProcessStepper(ShardedStepper):
         if not self.workers:
             return
         # Or the model would keep every shard's gradients alive, and share its weights with a fork.
-        adam = self.optimizer
-        adam.weights, adam.gradients = (
-            adam.weights.copy(),
-            np.zeros(adam.gradients.shape, "float32"),
-        )
-        self.model.bind(adam.weights, adam.gradients)
+        self.weights, self.gradients = self.weights.copy(), np.zeros(len(self.weights), "float32")
+        self.model.bind(self.weights, self.gradients)
+        if isinstance(self.optimizer, Adam):
+            self.optimizer.weights, self.optimizer.gradients = self.weights, self.gradients
         for weight in frozen_weights(self.model):
             weight.data = weight.data.copy()
-        self.workers, self.gradients = [], []
+        self.workers, self.shard_gradients = [], []
         del self.block
 
 

@@ -1,7 +1,7 @@
 """The same step on every core of a CPU: each thread takes a shard of the batch.
 
 The threads share the weights, and each has its own gradients. Then each adds up one slice of
-everybody's gradients, always in the same order, and updates that slice of the weights.
+everybody's gradients, always in the same order, and updates its share of the weights.
 """
 
 import copy
@@ -17,7 +17,9 @@ from minitransformer.kernels.devices import Device
 from minitransformer.kernels.verify import leaves_of, small_batch
 from minitransformer.nn import Transformer
 from minitransformer.nn.fusing import changed_parts
+from minitransformer.optim import Adam, Muon
 from minitransformer.pieces import Table
+from minitransformer.probes import self_check
 from minitransformer.runs.settings import Settings
 from minitransformer.training.step import Stepper
 
@@ -51,7 +53,15 @@ def can_be_replicated(model: Transformer) -> bool:
     except TypeError:  # it holds something that cannot be copied, such as an open file
         return False
     held = {weight.node for weight in twin.parameters().values()}
-    return leaves_of(twin.loss(small_batch(twin, np))) <= held
+    with self_check():
+        return leaves_of(twin.loss(small_batch(twin, np))) <= held
+
+
+def slice_of(whole: Adam, part: slice) -> Adam:
+    adam = copy.copy(whole)
+    adam.weights, adam.gradients = whole.weights[part], whole.gradients[part]
+    adam.mean, adam.square = whole.mean[part], whole.square[part]
+    return adam
 
 
 class ShardedStepper(Stepper):
@@ -65,9 +75,10 @@ class ShardedStepper(Stepper):
         team: Team,
     ) -> None:
         super().__init__(model, settings, seed, device, table)
-        self.team, whole = team, self.optimizer
-        self.gradients = [whole.gradients, *(self.spare_gradients() for _ in range(team.size - 1))]
-        bounds = np.linspace(0, len(whole.weights), team.size + 1).astype(int)
+        self.team = team
+        self.shard_gradients = [self.gradients]
+        self.shard_gradients += [self.spare_gradients() for _ in range(team.size - 1)]
+        bounds = np.linspace(0, len(self.weights), team.size + 1).astype(int)
         self.slices = [slice(start, end) for start, end in pairwise(bounds)]
         self.workers = [self._worker(shard) for shard in range(team.size)]
 
@@ -77,18 +88,14 @@ class ShardedStepper(Stepper):
         return self.settings.micro_tokens or min(super().micro_tokens, share)
 
     def spare_gradients(self) -> np.ndarray:
-        return np.zeros_like(self.optimizer.gradients)
+        return np.zeros_like(self.gradients)
 
     def _worker(self, shard: int) -> Stepper:
-        """A stepper whose model writes this shard's gradients, and whose Adam owns its slice."""
-        whole, part = self.optimizer, self.slices[shard]
+        """A stepper whose model writes this shard's gradients."""
         worker = copy.copy(self)
         if shard:
             worker.model = replica(self.model)
-            worker.model.bind(whole.weights, self.gradients[shard])
-        worker.optimizer = adam = copy.copy(whole)
-        adam.weights, adam.gradients = whole.weights[part], whole.gradients[part]
-        adam.mean, adam.square = whole.mean[part], whole.square[part]
+            worker.model.bind(self.weights, self.shard_gradients[shard])
         return worker
 
     def accumulate(
@@ -109,21 +116,24 @@ class ShardedStepper(Stepper):
         return Stepper.accumulate(self.workers[index], pairs, *numbers)
 
     def sum_slice(self, index: int) -> None:
-        total, *others = (gradients[self.slices[index]] for gradients in self.gradients)
+        total, *others = (gradients[self.slices[index]] for gradients in self.shard_gradients)
         for other in others:
             total += other
             other.fill(0)
 
     def update(self, rate: float) -> None:
-        if "adam_update" in pieces.own_pieces(self.table):  # it may look at all weights at once
-            return super().update(rate)
-
-        def work(index: int) -> None:
-            self.workers[index].optimizer.steps = self.optimizer.steps
-            Stepper.update(self.workers[index], rate)
-
-        self.team.each(work)
-        self.optimizer.steps += 1
+        """A user's code may look at all the weights at once, so only ours is shared out."""
+        optimizer = self.optimizer
+        own = pieces.own_pieces(self.table).keys() & {"adam_update", "orthogonalize"}
+        if own or type(optimizer) not in (Adam, Muon):
+            optimizer.step(rate)
+        elif isinstance(optimizer, Adam):
+            self.team.each(lambda index: slice_of(optimizer, self.slices[index]).step(rate))
+            optimizer.steps += 1
+        else:
+            optimizer.steps += 1
+            names = sorted(optimizer.weights, key=lambda name: optimizer.weights[name].data.size)
+            self.team.each(lambda i: optimizer.update_each(names[i :: self.team.size], rate))
 
     def close(self) -> None:
         self.team.close()

@@ -26,6 +26,7 @@ from minitransformer.runs.settings import Settings
 from minitransformer.training.parallel.fingerprint import fingerprint, library_modules, outline
 from minitransformer.training.parallel.shared_memory import SharedBlock
 from minitransformer.training.step import Stepper
+from minitransformer.training.terms import Terms
 
 MODELS: dict[str, Any] = {model.__name__: model for model in (Transformer, LanguageModel)}
 
@@ -49,8 +50,9 @@ class Worker:
         # In a process group of its own, which Ctrl-C does not reach.
         options: dict[str, Any] = {"process_group": 0, "pass_fds": block.descriptors}
         if sys.platform == "win32":
-            flags = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
-            options = {"creationflags": flags}
+            # It shares our console. The host process of a console of its own could outlive a
+            # worker that is killed as it starts, and keep its pipes open for ever.
+            options = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
         python = [sys.executable, "-P", *["-O"] * sys.flags.optimize]
         self.process: Any = subprocess.Popen(
             [*python, "-m", __name__, block.handle, str(block.size)],
@@ -104,7 +106,7 @@ class ShardStepper(Stepper):
     def __init__(self, recipe: dict[str, Any], block: SharedBlock) -> None:
         self.model = MODELS[recipe["model"]](ModelConfig(**recipe["config"]))
         self.settings, self.seed = Settings(**recipe["settings"]), recipe["seed"]
-        self.device = CPU
+        self.device, self.terms = CPU, Terms(np)
         self.table = {n: kernel for n, kernel in CPU.table().items() if n in recipe["kernels"]}
         weights = self.model.all_weights()
         for name in weights.keys() & recipe["offsets"].keys():  # the parent compares outlines

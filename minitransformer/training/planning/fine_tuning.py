@@ -14,6 +14,7 @@ from minitransformer.runs.settings import Settings
 RECIPE = {"steps": 500, "warmup": 20, "cooldown": 0.5, "batch_tokens": 2048, "weight_decay": 0}
 RECIPE |= {"log_every": 25, "validate_every": 100, "save_every": 100, "average": 1}
 RECIPE |= {"clip": 0, "patience": 0, "subword_dropout": 0, "micro_tokens": 0, "threads": 0}
+RECIPE |= {"consistency": 0}
 PEAK_RATE = 0.001  # at a width of 128. As in equation 3, a wider model gets less.
 
 
@@ -23,7 +24,8 @@ def fine_tuning_settings(theirs: Settings, preset: Settings | None) -> Settings:
         return preset.changed(asdict(theirs.model))
     rate_scale = round(PEAK_RATE * math.sqrt(128 * RECIPE["warmup"]), 4)
     return theirs.changed(
-        {**RECIPE, "rate_scale": rate_scale, "best_by": "auto", "precision": "auto"}
+        {**RECIPE, "rate_scale": rate_scale}
+        | {"optimizer": "adam", "best_by": "auto", "precision": "auto"}
     )
 
 

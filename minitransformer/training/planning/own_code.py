@@ -1,7 +1,10 @@
 """Which of the user's code a run trains with, and what its config records of that."""
 
+import re
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -10,12 +13,18 @@ from minitransformer.autograd import no_grad
 from minitransformer.language.model import LanguageModel
 from minitransformer.language.recipe import LANGUAGE_MODEL
 from minitransformer.messages import UserError, note
-from minitransformer.nn import Batch, Module, Transformer
+from minitransformer.nn import Batch, Embedding, Module, Transformer
 from minitransformer.pieces import Function, Table
 from minitransformer.probes import LONGEST_PROBE, agree, perturbed, random_sentences
 from minitransformer.runs import code
 from minitransformer.runs.architecture import Architecture
 from minitransformer.runs.folder import RunConfig
+from minitransformer.runs.settings import MY, Settings, with_dotted_keys
+
+PRESET_ADJUSTS = {
+    "learning_rate": {"rate_scale": 1, "cooldown": 0},
+    "adam_update": {"weight_decay": 0},
+}
 
 
 def gather_code(own: Table | None, model: str | Path | Function | None) -> Table:
@@ -35,6 +44,28 @@ def require_build(path: Path) -> None:
         raise UserError(f"--model {path} must define build(config, seed), returning a model.")
 
 
+def for_own_pieces(preset: Settings) -> Settings:
+    """A preset adjusts our schedule and our Adam. It leaves a user's different ones as written."""
+    own = pieces.own_pieces(pieces.stand_ins())
+    for name, neutral in PRESET_ADJUSTS.items():
+        if name in own and not code.origin_of(own[name]).checked:
+            preset = preset.changed(neutral)
+    return preset
+
+
+def refuse_unread_settings(changes: Mapping[str, Any], own: Table) -> None:
+    """A misspelt my.KEY would leave the user's default in force."""
+    origins = [code.origin_of(function) for function in own.values()]
+    if not all(origin.file for origin in origins):  # passed from Python, with unknown helpers
+        return
+    text = b"\n".join(source for origin in origins for source in origin.sources.values())
+    for key in with_dotted_keys(changes):
+        if key.startswith(MY) and not re.search(rb"\b%b\b" % key[len(MY) :].encode(), text):
+            raise UserError(
+                f"{key} would have no effect: your --use and --model code never names it."
+            )
+
+
 def build_model(config: RunConfig, architecture: Architecture) -> Module:
     model = architecture.build(config.settings.model, config.seed)
     if not (isinstance(model, Module) and all(hasattr(model, n) for n in ("loss", "logits"))):
@@ -48,12 +79,21 @@ def build_model(config: RunConfig, architecture: Architecture) -> Module:
             "(from minitransformer.language), and --data needs a Transformer."
         )
     vars(model).setdefault("config", config.settings.model)
+    if config.settings.consistency and has_own_loss(model):
+        raise UserError("consistency has a loss of its own, so your `loss` would not run.")
     if config.settings.mixed_signs and not config.init and has_lost_its_signs(model):
         note(
             "Note: mixed_signs starts half of the decoder's last gains at -1, and your model has "
             "none. It will start more slowly than ours: for a fair comparison, do the same in it."
         )
     return model
+
+
+def has_own_loss(model: Any) -> bool:
+    losses = model.loss, getattr(getattr(model, "embedding", None), "loss", None)
+    ours = Transformer.loss, LanguageModel.loss, Embedding.loss
+    in_place = "output_loss" in pieces.own_pieces(pieces.stand_ins())
+    return in_place or any(getattr(loss, "__func__", None) not in ours for loss in losses)
 
 
 def has_lost_its_signs(model: Module) -> bool:

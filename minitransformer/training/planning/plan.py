@@ -21,6 +21,7 @@ from minitransformer.runs.presets import preset_settings
 from minitransformer.runs.settings import Settings
 from minitransformer.runs.training_lines import TrainingLines
 from minitransformer.training.planning.fine_tuning import fine_tuning_settings
+from minitransformer.training.planning.own_code import for_own_pieces
 
 DEFAULT_DATA, DEFAULT_LANGS, DEFAULT_PRESET = "phrasebook", "en-de", "small"
 FINE_TUNED = "fine-tuned"  # stands for the preset of a run with --init
@@ -114,9 +115,11 @@ def prepare_for(corpus: Corpus, settings: Settings, tokenizer: Tokenizer | None 
 def first_settings(request: Request, preset: Settings) -> tuple[Settings, Tokenizer | None]:
     """A new run's settings and, if it fine-tunes a model, that model's tokenizer."""
     if request.init is None:
-        return preset.changed(request.changes), None
+        return for_own_pieces(preset).changed(request.changes), None
     first, tokenizer = read_config(model_folder(request.init), request.architecture)
-    settings = fine_tuning_settings(first.settings, preset if request.preset else None)
+    settings = for_own_pieces(
+        fine_tuning_settings(first.settings, preset if request.preset else None)
+    )
     if settings.changed(request.changes).vocab_size != settings.vocab_size:
         raise UserError("--init keeps that model's vocabulary, so vocab_size cannot be set.")
     return settings.changed(request.changes), tokenizer

@@ -34,7 +34,12 @@ from minitransformer.training.loop import Loop
 from minitransformer.training.parallel.ranks import Ranks
 from minitransformer.training.planning.estimates import announce_space, refuse_what_cannot_fit
 from minitransformer.training.planning.fine_tuning import start_from
-from minitransformer.training.planning.own_code import build_model, code_to_resume, with_record
+from minitransformer.training.planning.own_code import (
+    build_model,
+    code_to_resume,
+    refuse_unread_settings,
+    with_record,
+)
 from minitransformer.training.planning.plan import (
     Request,
     plan_new,
@@ -133,6 +138,7 @@ def choose_code(request: Request, folder: Path, before: RunConfig | None) -> Tab
         own = code_to_run(first, config, request.own, request.trust_code, may_differ=True)
     else:
         own = request.own
+    refuse_unread_settings(request.changes, own)
     code.files_of(own)  # which refuses two files of one name
     return own
 

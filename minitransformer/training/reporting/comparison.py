@@ -1,99 +1,36 @@
 """`compare`: several runs on one test set, with significance, and their curves in one picture."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
-from minitransformer.inference.output_files import check_picture_path, save_figure
+from minitransformer.files import write_atomically
+from minitransformer.inference.output_files import (
+    check_output_path,
+    check_picture_path,
+    save_figure,
+)
 from minitransformer.inference.references import Files, open_test_set, warn_of_other_languages
 from minitransformer.inference.translator import Translator
-from minitransformer.messages import UserError, note, visible
+from minitransformer.messages import UserError, note
 from minitransformer.pieces import Table
-from minitransformer.runs.folder import model_folder, read_config
+from minitransformer.runs.folder import CONFIG, RunConfig, model_folder, read_config
 from minitransformer.search.bleu_tokenizers import bleu_tokenizer
 from minitransformer.search.scoring import warn_of_misleading_text
-from minitransformer.search.significance import MAX_SENTENCES, Estimate, paired_bootstrap
-from minitransformer.training.reporting.metrics import read_metrics
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-SIGNIFICANT = 0.05
-PANELS = {
-    "loss": "Training loss, label-smoothed",
-    "val_loss": "Validation loss",
-    "val_bleu": "Validation BLEU, greedy",
-}
-
-
-@dataclass(frozen=True)
-class Compared:
-    model: str
-    bleu: Estimate
-    chrf: Estimate
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """The first of `models` is the baseline, against which each p-value is taken."""
-
-    test_set: str
-    sentences: int
-    models: list[Compared]
-    bleu_signature: str
-    chrf_signature: str
-
-    def as_json(self) -> dict[str, Any]:
-        return asdict(self)
-
-    def __str__(self) -> str:
-        width = max(len(name) for name in ["model", *(each.model for each in self.models)])
-        row = f"{{:<{width}}}  {{:<15}}  {{:<9}}  {{:<15}}  {{}}".format
-        rows = [row(each.model, *cells(each.bleu), *cells(each.chrf)) for each in self.models]
-        return "\n".join(
-            [
-                f"{self.test_set}, {self.sentences:,} sentences",
-                row("model", "  BLEU", "p", "  chrF", "p"),
-                *rows,
-                f"± is the 95% interval. * marks p < {SIGNIFICANT}: the choice of test sentences "
-                "is unlikely",
-                "to explain the difference from the baseline. Another training seed still might.",
-                f"BLEU  {self.bleu_signature}",
-                f"chrF  {self.chrf_signature}",
-            ]
-        )
-
-    def figure(self) -> "Figure":
-        """Each run's curves, from its folder's metrics.jsonl."""
-        from minitransformer.inference.attention_figure import NotebookFigure
-
-        figure = NotebookFigure(figsize=(12, 4), dpi=110, layout="constrained")
-        panels, lines, labels = figure.subplots(1, len(PANELS)), [], []
-        for number, each in enumerate(self.models):
-            rows = read_metrics(model_folder(each.model))
-            for axes, key in zip(panels, PANELS, strict=True):
-                steps, values = ([row[k] for row in rows if key in row] for k in ("step", key))
-                marker = "." if key.startswith("val_") or len(steps) == 1 else ""
-                dashes = ("-", "--", ":")[number // 10 % 3]  # there are ten colours
-                [line] = axes.plot(steps, values, f"C{number % 10}{marker}{dashes}")
-            lines.append(line)
-            curves = "" if rows else ", no curves"
-            labels.append(f"{visible(each.model)} (BLEU {each.bleu.score:.1f}{curves})")
-        for axes, title in zip(panels, PANELS.values(), strict=True):
-            axes.set(title=title, xlabel="step")
-            axes.set_xlim(left=0)
-            axes.grid(alpha=0.3)
-        legend = figure.legend(lines, labels, loc="outside lower center", ncols=min(len(lines), 3))
-        for text in legend.get_texts():
-            text.set_parse_math(False)  # a $ in a folder's name is text
-        return figure
-
-
-def cells(estimate: Estimate) -> tuple[str, str]:
-    p = estimate.p_value
-    shown = "baseline" if p is None else f"{p:.4f}{'*' if p < SIGNIFICANT else ''}"
-    return f"{estimate.score:6.2f} ± {estimate.margin:.2f}", shown
+from minitransformer.search.significance import (
+    MAX_SENTENCES,
+    Estimate,
+    over_seeds,
+    paired_bootstrap,
+    t_test,
+)
+from minitransformer.training.reporting.comparison_result import (
+    TABLE_SUFFIXES,
+    Compared,
+    Comparison,
+    runs_of,
+)
+from minitransformer.training.reporting.progress import run_is_finished
 
 
 def compare(
@@ -107,6 +44,7 @@ def compare(
     columns: str | None = None,
     tokenize: str | None = None,
     picture: str | Path | None = None,
+    table: str | Path | None = None,
     beam: int | None = None,
     alpha: float | None = None,
     encoding: str = "utf-8-sig",
@@ -116,11 +54,20 @@ def compare(
 ) -> Comparison:
     """Score each model as `evaluate` does, and test its difference from the first.
 
-    A piece in `own` that some of the runs were trained with is given to those runs alone.
+    A folder of seeds is one model. A piece in `own` that some of the runs were trained with is
+    given to those runs alone.
     """
-    if isinstance(models, str | Path) or len(models) < 2:
+    models = [models] if isinstance(models, str | Path) else models
+    groups = [runs_of(model) for model in models]
+    runs = [run for group in groups for run in group]
+    if len(runs) < 2:
         raise UserError("Give two or more models to compare. For one, use evaluate.")
-    configs = [read_config(model_folder(model))[0] for model in models]
+    configs = [config for each in zip(models, groups, strict=True) for config in configs_of(*each)]
+    if table is not None:
+        table = Path(table).expanduser()
+        check_output_path(table, "--table")
+        if table.suffix.lower() not in TABLE_SUFFIXES:
+            raise UserError(f"--table {table}: the name must end in {', '.join(TABLE_SUFFIXES)}.")
     if picture is not None:
         picture = Path(picture).expanduser()
         check_picture_path(picture, "--picture")
@@ -143,7 +90,7 @@ def compare(
     # All are opened first, so that a refusal does not come after an hour of translating.
     trained_with = {name for config in configs for name in config.code or {}}
     translators = []
-    for model, config in zip(models, configs, strict=True):
+    for model, config in zip(runs, configs, strict=True):
         warn_of_other_languages(config, langs or configs[0].langs, str(model))
         of_others = trained_with - set(config.code or {})
         its_own = {name: each for name, each in (own or {}).items() if name not in of_others}
@@ -151,7 +98,7 @@ def compare(
             Translator.load(model, device=device, own=its_own, trust_code=trust_code)
         )
     systems = []
-    for model, translator in zip(models, translators, strict=True):
+    for model, translator in zip(runs, translators, strict=True):
         note(f"Translating with {model}.")
         systems.append(
             translator.translate(test_set.sources, beam=beam, alpha=alpha, name=test_set.name)
@@ -163,11 +110,46 @@ def compare(
     (bleu_signature, bleus), (chrf_signature, chrfs) = paired_bootstrap(
         systems, test_set.references, tokenizer
     )
-    compared = [Compared(*each) for each in zip(map(str, models), bleus, chrfs, strict=True)]
+    scores = by_model(bleus, groups), by_model(chrfs, groups)
+    compared = [Compared(*each) for each in zip(map(str, models), *scores, strict=True)]
     result = Comparison(test_set.name, count, compared, bleu_signature, chrf_signature)
+    if table is not None:
+        write_atomically(table, result.table(table.suffix.lower()).encode())
+        note(f"Wrote the table to {table}.")
     if picture is not None:
         save_figure(result.figure(), picture)
         note(f"Drew the runs' curves in {picture}.")
         if len({translator.tokenizer.model for translator in translators}) > 1:
             note("Their vocabularies differ, so their losses per token cannot be compared.")
     return result
+
+
+def configs_of(model: str | Path, runs: list[str | Path]) -> list[RunConfig]:
+    """Seeds make one model only if all are finished, and differ in nothing else."""
+    if runs == [model]:
+        return [read_config(model_folder(model))[0]]
+    for run in map(Path, runs):
+        if not (run / CONFIG).exists() or not run_is_finished(run):
+            raise UserError(f"{run} is not finished. Use train --resume --out {model}.")
+    configs = [read_config(Path(run))[0] for run in runs]
+    recipes = [
+        (c.settings.changed({"threads": 0}), c.minutes, c.data_fingerprint, c.code) for c in configs
+    ]
+    for other, recipe in zip(runs, recipes, strict=True):
+        if recipe != recipes[0]:
+            raise UserError(f"{other} has other settings, data or code than {runs[0]}.")
+    return configs
+
+
+def by_model(of_runs: list[Estimate], groups: list[list[str | Path]]) -> list[Estimate]:
+    """Where the baseline or a model has seeds, the test across them replaces the bootstrap's."""
+    remaining, found = iter(of_runs), []
+    baseline = [each.score for each in of_runs[: len(groups[0])]]
+    for number, group in enumerate(groups):
+        estimates = [next(remaining) for _ in group]
+        scores = [each.score for each in estimates]
+        estimate = over_seeds(scores) if len(scores) > 1 else estimates[0]
+        if number and len(scores) + len(baseline) > 2:
+            estimate = replace(estimate, p_value=t_test(scores, baseline))
+        found.append(estimate)
+    return found

@@ -94,6 +94,8 @@ class Display:
 
     def record(self, row: Row, share_done: float, seconds_left: float) -> None:
         self.measured(row["loss"], row["tokens_per_second"])
+        terms = row.get("terms", {}).items()
+        self.figures += "".join(f"  {visible(name)} {value:.3g}" for name, value in terms)
         self.advance(row["step"], share_done, seconds_left)
         if not self.bar:
             self.write_line()

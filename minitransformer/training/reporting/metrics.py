@@ -23,6 +23,15 @@ def read_metrics(folder: Path) -> list[Row]:
     return rows
 
 
+def draw_terms(axes: Any, rows: list[Row], names: list[str]) -> None:
+    steps = [row["step"] for row in rows]
+    lines = [axes.plot(steps, [row["terms"].get(name) for row in rows])[0] for name in names]
+    axes.set(title="Terms of the training loss", xlabel="step", xlim=(0, None))
+    axes.grid(alpha=0.3)
+    for text in axes.legend(lines, names).get_texts():
+        text.set_parse_math(False)  # a $ in a name is text
+
+
 class Metrics:
     def __init__(self, folder: Path, of_text: bool = False) -> None:
         self.folder, self.of_text = folder, of_text
@@ -47,7 +56,6 @@ class Metrics:
         from matplotlib.figure import Figure
 
         rows = read_metrics(self.folder)
-        figure = Figure(figsize=(11, 3.2), layout="constrained")
         panels = {
             "Loss per token": {"loss": "training, label-smoothed", "val_loss": "validation"},
             "Validation BLEU, greedy": {"val_bleu": ""},
@@ -59,7 +67,12 @@ class Metrics:
                 "Validation bits per byte": {"val_bits_per_byte": ""},
                 "Learning rate": {"rate": ""},
             }
-        for axes, (title, curves) in zip(figure.subplots(1, 3), panels.items(), strict=True):
+        names = sorted({name for row in rows for name in row.get("terms", ())})
+        figure = Figure(figsize=(14.5 if names else 11, 3.2), layout="constrained")
+        every = figure.subplots(1, len(panels) + bool(names))
+        if names:
+            draw_terms(every[-1], [row for row in rows if "terms" in row], names)
+        for axes, (title, curves) in zip(every, panels.items(), strict=False):
             for key, label in curves.items():
                 points = [row for row in rows if key in row]
                 style = "C1o-" if key.startswith("val_") else "C0-"

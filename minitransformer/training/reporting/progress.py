@@ -2,10 +2,12 @@
 
 import math
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from minitransformer.backend import Array
 from minitransformer.messages import UserError
-from minitransformer.runs.folder import RunConfig
+from minitransformer.runs.folder import WEIGHTS, RunConfig, read_config
+from minitransformer.training.checkpoints import Checkpoints
 
 DIVERGED_STEPS = 100
 
@@ -72,3 +74,10 @@ class Progress:
             self.healthy_step = self.step
             return False
         return self.step - self.healthy_step > DIVERGED_STEPS or (finishing and loss > guessing)
+
+
+def run_is_finished(folder: Path) -> bool:
+    """A folder whose checkpoints were deleted to save space counts as finished."""
+    if (last := Checkpoints(folder).latest()) is None:
+        return (folder / WEIGHTS).exists()
+    return Progress(**last.facts["progress"]).is_finished(read_config(folder, None)[0])

@@ -1,6 +1,7 @@
 """What rank 0 does between steps: log, validate, keep the best weights, and save checkpoints."""
 
 import math
+import operator
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -45,6 +46,7 @@ class Recorder:
         self.metrics = Metrics(folder, of_text=config.architecture == LANGUAGE_MODEL_NAME)
         self.display, self.forecast = Display(), Forecast(config)
         self.drawn_at = time.monotonic()
+        self.first_size = None if start else self.size_of_weights()
 
     @property
     def finished(self) -> bool:
@@ -81,6 +83,9 @@ class Recorder:
     def weights(self) -> dict[str, Array]:
         return {name: weight.data for name, weight in self.stepper.model.all_weights().items()}
 
+    def size_of_weights(self) -> float:
+        return float(self.stepper.weights.sum(dtype="float64"))
+
     def set_weights(self, weights: dict[str, Array], what: str) -> None:
         try:
             self.stepper.set_weights(weights)
@@ -100,9 +105,14 @@ class Recorder:
         progress.loss_sum, progress.tokens, progress.step_seconds = 0.0, 0, 0.0
         if progress.has_diverged(loss, self.settings.vocab_size, self.finished):
             self.give_up(f"the loss is {loss:.4g}")
-        row = {"step": progress.step, "loss": loss, "tokens_per_second": round(speed, 1)}
+        if self.first_size is not None and self.first_size == self.size_of_weights():
+            self.display.say("No weight has changed yet. An update must work in place: w -= ...")
+        self.first_size = None
+        row: Row = {"step": progress.step, "loss": loss, "tokens_per_second": round(speed, 1)}
         row |= {"rate": rate, "epoch": round(progress.step / self.steps_per_epoch, 3)}
         row["seconds"] = round(progress.seconds, 2)
+        if terms := self.stepper.terms.take_means():
+            row["terms"] = terms
         self.display.record(row, *self.outlook())
         if self.validating:
             self.validate(row)
@@ -134,7 +144,7 @@ class Recorder:
 
     def save(self) -> None:
         weights, progress = self.weights(), self.progress
-        if not self.stepper.device.xp.isfinite(self.stepper.optimizer.weights).all():
+        if not self.stepper.device.xp.isfinite(self.stepper.weights).all():
             self.give_up("the weights are not finite")
         progress.loss_sum = float(progress.loss_sum)
         state, facts = self.stepper.state()
@@ -159,19 +169,32 @@ class Recorder:
         )
 
     def write_final_model(self) -> None:
-        """The best validated weights, if that was asked for, or the last checkpoints' average."""
+        """The best validated weights, if that was asked for, or else the last few's average."""
         if self.settings.keeps_best and self.progress.best_step:
             step, measure = self.progress.best_step, self.settings.best_measure
             note(f"Keeping the weights of step {step:,}, the best by validation {measure}.")
             weights = read_arrays(self.checkpoints.best)[0]
         else:
-            saved = self.checkpoints.steps("weights")
-            steps = [step for step in self.steps_to_average() if step in saved]
-            if len(steps) > 1:
-                note(f"Averaging {len(steps)} checkpoints, from step {steps[0]} to {steps[-1]}.")
-            with pieces.using(self.stepper.table):
-                weights = self.checkpoints.average(steps)
+            weights = self.average_or_last()
         write_arrays(self.folder / WEIGHTS, weights)
+
+    def average_or_last(self) -> dict[str, Array]:
+        """An average is worse than its last checkpoint while the model is still learning fast."""
+        saved = self.checkpoints.steps("weights")
+        steps = [step for step in self.steps_to_average() if step in saved]
+        with pieces.using(self.stepper.table):
+            average = self.checkpoints.average(steps)
+        if len(steps) == 1:
+            return average
+        note(f"Averaging {len(steps)} checkpoints, from step {steps[0]} to {steps[-1]}.")
+        last, merits = read_arrays(self.checkpoints.path("weights", steps[-1]))[0], []
+        for weights in (average, last):  # in this order, which leaves the model as it was
+            self.stepper.set_weights(weights)
+            merits.append(self.task.merits())
+        if all(map(operator.ge, *merits)):
+            return average
+        note("Keeping the last checkpoint, since the average is worse on validation.")
+        return last
 
     def load_final_model(self) -> None:
         """What is scored is the file that every other command will open."""

@@ -1,5 +1,6 @@
 """What a finished run returns: its scores on the test split."""
 
+import statistics
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
@@ -58,3 +59,14 @@ def what_next(run: Run) -> str:
     if generated:
         lines.append("To train on real text: minitransformer train --data multi30k --minutes 5")
     return "\n".join(lines)
+
+
+def of_seeds(runs: list[Run]) -> str:
+    """Each run's test score, and their mean and standard deviation."""
+    of_text = isinstance(runs[0].scores, TextScore)
+    unit, form = ("bits per byte", ".3f") if of_text else ("BLEU", ".2f")
+    scores = [run.scores.bits_per_byte if of_text else run.scores.bleu for run in runs]
+    lines = [f"{run.folder}  {score:{form}}" for run, score in zip(runs, scores, strict=True)]
+    spread = f" ± {statistics.stdev(scores):{form}}" if len(runs) > 1 else ""
+    mean = f"{statistics.fmean(scores):{form}}{spread} {unit}"
+    return "\n".join([*lines, f"{mean} on the test split, over {len(runs)} seed(s)"])

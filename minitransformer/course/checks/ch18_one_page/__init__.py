@@ -23,7 +23,7 @@ from minitransformer.nn import ModelConfig, Transformer
 __path__.append(str(source_folder("examples")))
 
 PAD, END, VOCAB = -1, 1, 11
-LIBRARY = ("autograd", "ops", "nn", "optim.py", "data", "search", "training", "inference")
+LIBRARY = ("autograd", "ops", "nn", "optim", "data", "search", "training", "inference")
 FRAMEWORKS = filter(None, map(find_spec, ("torch", "jax", "autograd")))
 OFF_LIMITS = [
     str(source_folder("examples") / "transformer.py"),

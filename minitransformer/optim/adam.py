@@ -1,16 +1,7 @@
-"""Adam and the warm-up schedule (section 5.3)."""
+"""Adam (section 5.3), and gradient clipping."""
 
 from minitransformer.backend import Array, array_module
 from minitransformer.pieces import piece
-
-
-@piece
-def learning_rate(step: int, d_model: int, warmup: int) -> float:
-    """Equation 3: a linear rise for warmup steps, then a fall as 1 / sqrt(step).
-
-    Steps count from 1. With no warm-up the fall begins at once.
-    """
-    return d_model**-0.5 * min(step**-0.5, step * max(warmup, 1) ** -1.5)
 
 
 @piece
@@ -57,16 +48,19 @@ class Adam:
         beta1: float = 0.9,
         beta2: float = 0.98,
         eps: float = 1e-9,
+        weight_decay: float = 0.0,
     ) -> None:
         xp = array_module(weights)
         self.weights, self.gradients = weights, gradients
         self.mean, self.square = xp.zeros_like(weights), xp.zeros_like(weights)
         self.beta1, self.beta2, self.eps = beta1, beta2, eps
-        self.steps = 0
+        self.weight_decay, self.steps = weight_decay, 0
 
     def step(self, rate: float) -> None:
         """Update the weights, and clear the gradients, which backward() only ever adds to."""
         self.steps += 1
+        if self.weight_decay:  # not in the paper; apart from the gradient, as in AdamW
+            self.weights *= 1 - rate * self.weight_decay
         adam_update(
             self.weights,
             self.gradients,
