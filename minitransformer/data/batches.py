@@ -48,10 +48,6 @@ class Pairs:
         """Parts of nearly equal size, filled in turn. Some are empty if the pairs are few."""
         return [Pairs(self.sources[i::parts], self.targets[i::parts]) for i in range(parts)]
 
-    def deal(self, hands: int) -> list["Pairs"]:
-        """The released name of `split`."""
-        return self.split(hands)
-
 
 class Batches:
     """The batch of any step, computed from the seed, so a resumed run can start anywhere."""

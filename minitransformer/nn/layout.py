@@ -89,6 +89,8 @@ class Batch:
     def of(sources: list[list[int]], targets: list[list[int]], xp: ModuleType = np) -> "Batch":
         """Each sentence is a list of ids that ends with the end token."""
         labels = np.concatenate(targets).astype(np.int32)
+        if labels.min() < 0:  # here, since checking labels that are on a GPU would wait for it
+            raise ValueError(f"{labels.min()} is no token. Leave padding out of the targets.")
         lengths = np.array([len(target) for target in targets])
         inputs = shift_right(labels, np.cumsum(lengths) - lengths)
         prefix = Tokens(xp.asarray(inputs), Layout.of(lengths, xp))

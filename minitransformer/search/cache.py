@@ -13,7 +13,6 @@ from minitransformer.autograd import Tensor
 from minitransformer.backend import Array, array_module, to_host
 from minitransformer.nn import Layout, Noise, Scope, Tokens, Transformer
 from minitransformer.pieces import piece
-from minitransformer.search.released_hooks import ReleasedHooks
 from minitransformer.search.uncached import unless_uncacheable
 
 
@@ -46,7 +45,7 @@ class Newest(Layout):
     cache: Any = field(default=None)
 
 
-class CachedDecoder(ReleasedHooks):
+class CachedDecoder:
     """A Transformer's decoder with the key-value cache of one batch. The model keeps no state."""
 
     def __init__(self, model: Transformer, source: Tokens) -> None:
@@ -72,8 +71,7 @@ class CachedDecoder(ReleasedHooks):
         # To encoder-decoder attention, a sentence's K hypotheses are its K queries.
         layout = Newest(**vars(Layout.of([beam] * sentences, xp)) | now, cache=self)
         prefix = Tokens(xp.asarray(tokens.ravel(), np.int32), layout)
-        with self.calling_hooks():
-            return self.model.decode(prefix, self.memory, self.source, Noise())
+        return self.model.decode(prefix, self.memory, self.source, Noise())
 
     def extend(self, k: Tensor, v: Tensor, heads: int) -> tuple[Tensor, Tensor, Scope]:
         """Add a layer's newest keys and values, and return all of them, packed.

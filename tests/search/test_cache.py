@@ -8,7 +8,7 @@ from minitransformer.autograd import no_grad
 from minitransformer.data.tokenizer import END
 from minitransformer.nn import Batch, Tokens
 from minitransformer.nn.layout import START
-from minitransformer.search import CachedDecoder, beam_search, greedy_search, start_decoding
+from minitransformer.search import beam_search, greedy_search, start_decoding
 from tests.toys import VARIANTS, sentences, toy_model
 
 SEARCHES = {"greedy": greedy_search, "beam": lambda *given: beam_search(*given, 3, 0.6)}
@@ -63,16 +63,3 @@ def test_output_depends_neither_on_the_cache_nor_on_the_batch(search, table, rng
     ]
     assert together == alone == search(Uncached(model, sources), limits)
     assert len({token for output in together for token in output}) > 2
-
-
-def test_a_subclass_of_the_released_decoder_still_has_its_methods_called(rng):
-    class Deaf(CachedDecoder):
-        def read_source(self, index, x):
-            return super().read_source(index, x) * (index != 1)
-
-    model, source, tokens = toy_model()[0], Tokens.of(sentences(rng, 4, 2)), np.full((2, 1), START)
-    found = Deaf(model, source).step(tokens)
-    assert not np.allclose(found, CachedDecoder(model, source).step(tokens))
-    for weight in model.decoder[1].cross_attention.output.parameters().values():
-        weight.data[...] = 0
-    np.testing.assert_allclose(found, CachedDecoder(model, source).step(tokens))
