@@ -30,11 +30,11 @@ UsageError: Any = typer.BadParameter.__base__
 
 class Commands(TyperGroup):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        warn_of_repeated_flags(self, list(args))
+        check_repeated_flags(self, list(args))
         return super().parse_args(ctx, args)
 
 
-def warn_of_repeated_flags(command: Any, args: list[str]) -> None:
+def check_repeated_flags(command: Any, args: list[str]) -> None:
     """Of a flag that takes one value, the parser keeps the last without a word."""
     while args and args[0] in getattr(command, "commands", {}):
         command = command.commands[args.pop(0)]
@@ -42,10 +42,11 @@ def warn_of_repeated_flags(command: Any, args: list[str]) -> None:
     values, _, given = parser.parse_args(args)
     for flag, times in Counter(given).items():
         if times > 1 and not (flag.multiple or flag.is_flag):
-            note(
-                f"Warning: {flag.opts[0]} takes one value, but is given {times} times. "
-                f"Only the last is used: {values[flag.name]}"
-            )
+            problem = f"{flag.opts[0]} takes one value, but is given {times} times."
+            # A later number overrides an earlier one, but a file or a text would go unread.
+            if any(kind in (flag.metavar or "") for kind in ("FILE", "PATH", "TEXT")):
+                raise UserError(f"{problem} Give it once.")
+            note(f"Warning: {problem} Only the last is used: {values[flag.name]}")
 
 
 app = typer.Typer(

@@ -5,7 +5,7 @@ import typer
 from typer import Option
 
 from minitransformer.cli.options import Beam, Device, Encoding
-from minitransformer.messages import note, print_result
+from minitransformer.messages import UserError, note, print_result
 
 app = typer.Typer(
     help="Rerun the paper's experiments in small.", no_args_is_help=True, rich_markup_mode=None
@@ -100,13 +100,17 @@ def parse(
     from minitransformer.experiments.parsing import Parser, draw_tree
     from minitransformer.experiments.parsing.words import split_words
     from minitransformer.inference.chunks import arriving_chunks
+    from minitransformer.inference.output_files import save_figure
 
     parser, number = Parser.load(folder, device=device), 0
     if draw:
+        draw = draw.expanduser()
+        if taken := sorted(path.name for path in draw.glob("*.png") if path.stem.isdecimal()):
+            raise UserError(f"--draw {draw} already holds {taken[0]}. Name another folder.")
         draw.mkdir(parents=True, exist_ok=True)
     for lines in arriving_chunks(stream_lines(sys.stdin.buffer, "standard input", encoding)):
         for tree in parser.parse([split_words(line, parser.ids) for line in lines], beam=beam):
             number += 1
             print_result(str(tree) if tree.children else "")
             if draw and tree.children:
-                draw_tree(tree).savefig(draw / f"{number}.png", dpi=110)
+                save_figure(draw_tree(tree), draw / f"{number}.png", dpi=110)

@@ -1,4 +1,3 @@
-from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
@@ -36,9 +35,8 @@ def score(
     with using_files(use) as own:
         translator = Translator.load(model, device=device, own=own, trust_code=trust_code)
         chunks = score_in_chunks(translator, pairs_in(source, target, encoding), alpha)
-        first = next(chunks)  # a file that cannot be read must not cost an earlier output
         with line_writer(output) as write:
-            for first_line, pairs, scores in chain([first], chunks):
+            for first_line, pairs, scores in chunks:
                 write(
                     json_line({"line": number, "source": pair[0], **each.as_json()})
                     if as_json

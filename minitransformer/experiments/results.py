@@ -8,7 +8,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from minitransformer.files import write_atomically
+from minitransformer.files import write_atomically, write_together
 from minitransformer.messages import UserError
 from minitransformer.runs.storage import DamagedFile
 
@@ -27,9 +27,13 @@ def experiment_named(name: str) -> ModuleType:
     return import_module(f"minitransformer.experiments.{name}")
 
 
-def write_json(path: Path, content: Row) -> None:
+def as_json(content: Row) -> bytes:
     text = json.dumps({"format_version": FORMAT_VERSION, **content}, indent=1, ensure_ascii=False)
-    write_atomically(path, f"{text}\n".encode())
+    return f"{text}\n".encode()
+
+
+def write_json(path: Path, content: Row) -> None:
+    write_atomically(path, as_json(content))
 
 
 def read_json(path: Path) -> Row:
@@ -69,9 +73,9 @@ class Results:
     def write(self, folder: Path) -> None:
         picture = io.BytesIO()
         self.figure().savefig(picture, format="png", dpi=110)
-        write_json(folder / RESULTS, asdict(self))
-        write_atomically(folder / TABLE, f"{self.table()}\n".encode())
-        write_atomically(folder / FIGURE, picture.getvalue())
+        files = {RESULTS: as_json(asdict(self)), TABLE: f"{self.table()}\n".encode()}
+        files[FIGURE] = picture.getvalue()
+        write_together({folder / name: content for name, content in files.items()})
 
     def _repr_markdown_(self) -> str:
         return self.table()

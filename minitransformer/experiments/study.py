@@ -21,6 +21,7 @@ from minitransformer.kernels.cpu.threads import core_count
 from minitransformer.kernels.devices import Device
 from minitransformer.messages import UserError, note
 from minitransformer.runs.architecture import TRANSFORMER, Architecture
+from minitransformer.runs.folder import CONFIG
 from minitransformer.training.interruption import Interrupted
 from minitransformer.training.loop import Loop
 from minitransformer.training.parallel.ranks import Ranks
@@ -99,7 +100,8 @@ class Study:
         request = Request(location, langs, preset, settings, None, seed, encoding, architecture)
         table = self.device.table(architecture.pieces)
         folder = self.folder / "runs" / key
-        trained = Trained(*fit(request, folder, folder.exists(), self.device, table, Ranks()))
+        resume = (folder / CONFIG).exists()
+        trained = Trained(*fit(request, folder, resume, self.device, table, Ranks()))
         if not trained.loop.finished:
             raise Interrupted("Stopped and saved. Run the same command to go on.")
         return trained

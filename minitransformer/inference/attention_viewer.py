@@ -66,10 +66,7 @@ class Viewer:
             '<meta name="color-scheme" content="light dark"></head>'
             f'<body style="font-family:sans-serif">{self.html}</body></html>\n'
         )
-        try:
-            write_atomically(Path(path).expanduser(), page.encode())
-        except OSError as error:
-            raise UserError(f"Cannot write {path}: {error.strerror or error}.") from None
+        write_atomically(Path(path).expanduser(), page.encode())
 
 
 def view(

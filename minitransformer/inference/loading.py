@@ -13,7 +13,13 @@ from minitransformer.kernels.verify import verified
 from minitransformer.nn import Transformer
 from minitransformer.pieces import Table
 from minitransformer.runs.architecture import Architecture
-from minitransformer.runs.folder import code_to_run, model_folder, read_config, read_model
+from minitransformer.runs.folder import (
+    RunConfig,
+    code_to_run,
+    model_folder,
+    read_config,
+    read_model,
+)
 from minitransformer.runs.settings import Settings
 
 
@@ -40,3 +46,12 @@ def load_run(
             transformer.flatten(chosen.xp)
     table = verified(table, transformer, chosen.xp, training=False)
     return transformer, tokenizer, settings, chosen, table
+
+
+def phrasebook_of(config: RunConfig) -> str | None:
+    """The name of the generated phrasebook, if that is all that the model has learned from."""
+    if config.more_data or config.init or not config.data.startswith("phrasebook"):
+        return None  # and no other model waits for the phrasebook to be imported
+    from minitransformer.data.phrasebook import NAMES
+
+    return config.data if config.data in NAMES else None

@@ -12,8 +12,10 @@ import numpy as np
 import safetensors.numpy
 
 from minitransformer import pieces
+from minitransformer.data.languages import code_of, split_languages
 from minitransformer.data.tokenizer import END, UNKNOWN
 from minitransformer.files import write_together
+from minitransformer.inference.loading import phrasebook_of
 from minitransformer.messages import UserError
 from minitransformer.nn import DecoderLayer, Linear, MultiHeadAttention, Residual, Transformer
 from minitransformer.runs.code import described
@@ -35,6 +37,12 @@ def export(model: str | Path | None = None, *, out: str | Path) -> Path:
         raise UserError(
             f"The Marian format cannot hold this model: your own {names} is not "
             "the paper's.\nUse it with translate, or from Python with Translator.load."
+        )
+    if phrasebook_of(config) == "phrasebook" and code_of(split_languages(config.langs)[0]) == "en":
+        raise UserError(
+            "The Marian format cannot hold this model: translate puts each word into the "
+            "phrasebook's own case first, and an export would translate differently.\n"
+            "To export, train on real text, such as --data multi30k."
         )
     check_fits(config.settings)
     check_empty(out)

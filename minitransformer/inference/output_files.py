@@ -37,12 +37,12 @@ def check_picture_path(
         )
 
 
-def picture_of(figure: "Figure", path: Path) -> bytes:
+def picture_of(figure: "Figure", path: Path, dpi: int | None = None) -> bytes:
     """The figure in the format that the path's suffix names."""
     picture = io.BytesIO()
-    figure.savefig(picture, format=path.suffix[1:].lower())
+    figure.savefig(picture, format=path.suffix[1:].lower(), dpi=dpi)
     return picture.getvalue()
 
 
-def save_figure(figure: "Figure", path: Path) -> None:
-    write_atomically(path, picture_of(figure, path))
+def save_figure(figure: "Figure", path: Path, dpi: int | None = None) -> None:
+    write_atomically(path, picture_of(figure, path, dpi))

@@ -9,7 +9,7 @@ from minitransformer.data.splitting import split_sentences as sentences_of
 from minitransformer.data.tokenizer import END, Tokenizer
 from minitransformer.inference.chunks import arriving_chunks
 from minitransformer.inference.input_notes import warn_of_cut_outputs, warn_of_unseen_text
-from minitransformer.inference.loading import load_run
+from minitransformer.inference.loading import load_run, phrasebook_of
 from minitransformer.inference.parts import (
     Part,
     SearchResult,
@@ -82,18 +82,7 @@ class Translator:
 
     @property
     def phrasebook(self) -> str | None:
-        """The name of the generated phrasebook, if that is all that the model has learned from."""
-        config = self.config
-        if (
-            not config
-            or config.more_data
-            or config.init
-            or not config.data.startswith("phrasebook")
-        ):
-            return None  # and no other model waits for the phrasebook to be imported
-        from minitransformer.data.phrasebook import NAMES
-
-        return config.data if config.data in NAMES else None
+        return phrasebook_of(self.config) if self.config else None
 
     @property
     def training_lines(self) -> TrainingLines:

@@ -90,8 +90,11 @@ class TextGenerator:
             raise UserError(f"--tokens {tokens}: it must be from 1 to {MOST_TOKENS:,}.")
         context = self.tokenizer.encode_text(with_newlines(prompt)).tolist()
         if len(context) > (room := self.settings.max_length - 1):
-            note(f"Warning: the prompt has {len(context):,} tokens. Only the last {room:,} fit.")
-        ids = self._draw(self._reader, context[-room:], tokens, sampling or Sampling())
+            raise UserError(
+                f"The prompt has {len(context):,} tokens, and this model reads at most {room:,}. "
+                "Shorten it, or train with a larger max_length."
+            )
+        ids = self._draw(self._reader, context, tokens, sampling or Sampling())
         # One character may take several tokens.
         return codecs.iterdecode((self.tokenizer.spellings[i] for i in ids), "utf-8", "replace")
 

@@ -129,7 +129,8 @@ def test_with_stderr_closed_stdout_holds_only_results(cli, trained, monkeypatch)
     ("command", "warning"),
     [
         ("translate RUN --beam 2 --beam=3", "--beam takes one value, but is given 2 times"),
-        ("experiment score-trees a b --params c --params d", "Only the last is used: d"),
+        ("experiment score-trees a b --params c --params d", "2 times. Give it once."),
+        ("translate RUN --input a --input b", "Error: --input takes one value"),
         ("translate RUN --json --json", None),
         ("evaluate RUN --reference a --reference b", None),
     ],

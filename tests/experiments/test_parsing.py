@@ -144,6 +144,8 @@ def test_the_parse_command_answers_line_for_line(quick, cli, tmp_path):  # noqa:
     assert ("NP", 0, 2) in Tree.of(first).spans()
     assert Tree.of(last).words() == ["A", "cat", "-LRB-", "ours", "-RRB-", "eats", "!"]
     assert sorted(path.name for path in (tmp_path / "trees").iterdir()) == ["1.png", "3.png"]
+    again = cli("experiment", "parse", quick[0], "--draw", "trees", stdin=typed)
+    assert again.code == 1 and "already holds 1.png" in again.err
     with pytest.raises(UserError, match="holds a 'parser' model"):
         Translator.load(quick[0] / "runs/parser")
 

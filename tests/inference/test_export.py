@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -196,3 +197,13 @@ def test_exporting_imports_no_oracle(tmp_path):
     )
     run = write_run(tmp_path / "run")
     subprocess.run([sys.executable, "-c", script, run, tmp_path / "out"], check=True)
+
+
+def test_a_model_whose_input_is_respelled_is_refused(tmp_path):
+    config = write_run(tmp_path / "run") / "config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"data": "phrasebook"}))
+    with pytest.raises(UserError, match="would translate differently"):
+        export(tmp_path / "run", out=tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"langs": "de-en"}))
+    assert (export(tmp_path / "run", out=tmp_path / "out") / "config.json").exists()

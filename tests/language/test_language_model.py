@@ -120,8 +120,8 @@ def test_sampling_follows_its_settings(learned, capsys):
     assert written(seed=1) == written(seed=1) != written(seed=2)
     assert written(top_k=1) == written(top_p=1e-6) == written(temperature=0) != written()
     assert generator.generate("", 5) and not capsys.readouterr().err
-    generator.generate(VERSES[:300], 2)
-    assert "Only the last 15 fit" in capsys.readouterr().err
+    with pytest.raises(mt.UserError, match="reads at most 15"):
+        generator.generate(VERSES[:300], 2)
 
 
 def test_a_character_of_several_tokens_is_streamed_whole(learned, monkeypatch):

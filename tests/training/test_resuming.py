@@ -88,10 +88,10 @@ def test_a_kill_at_any_moment(counting, unbroken, tmp_path, monkeypatch):
     assert expected["rows"][-1]["epoch"] > 1
     for number, files in enumerate(moments):
         killed = tmp_path / str(number)
-        for name, content in files.items():
+        for name, content in (files | {".lock": b""}).items():
             (killed / name).parent.mkdir(parents=True, exist_ok=True)
             (killed / name).write_bytes(content)
-        busy_run(counting, killed, resume=True)
+        busy_run(counting, killed, resume="config.json" in files)
         assert outcome(killed) == expected, sorted(files)
 
 

@@ -160,14 +160,14 @@ def test_a_path_may_begin_with_a_tilde(counting, tmp_path, monkeypatch):
 def test_a_folder_of_other_things_is_left_alone(name, resume, counting, tmp_path):
     (tmp_path / name).parent.mkdir(exist_ok=True)
     (tmp_path / name).write_bytes(b"precious")
-    with pytest.raises(UserError, match="not empty"):
+    with pytest.raises(UserError, match="no run here" if resume else "not empty"):
         quick_run(counting, tmp_path, resume=resume)
     assert contents(tmp_path) == {name: b"precious"}
 
 
 def test_two_runs_cannot_share_a_folder(counting, tmp_path):
     with claim(tmp_path, resume=False), pytest.raises(UserError, match="Another process"):
-        quick_run(counting, tmp_path, resume=True)
+        quick_run(counting, tmp_path)
 
 
 def test_an_unwritable_folder_is_found_before_the_data_is_read(tmp_path, monkeypatch):

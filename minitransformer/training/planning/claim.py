@@ -30,15 +30,23 @@ def default_folder(name: str, resume: bool) -> Path:
 @contextmanager
 def claim(folder: Path, resume: bool) -> Iterator[None]:
     """Lock the folder for one run. The system releases the lock even if the run is killed."""
+    if resume and not (folder / CONFIG).is_file():
+        problem = f"it has no {CONFIG}" if folder.exists() else "there is no such folder"
+        raise UserError(
+            f"Cannot resume {folder}: there is no run here ({problem}).\n"
+            "Name the run with --out, or leave out --resume to begin a new one."
+        )
     lock, existed = FileLock(folder / LOCK, timeout=0), folder.exists()
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        names = {path.name for path in folder.iterdir() if path.suffix != PARTIAL} - {LOCK}
+        names = {path.name for path in folder.iterdir()}
+        if LOCK in names:  # in any other folder, files of these names are the user's
+            names = {name for name in names if not name.endswith(PARTIAL)} - FIRST_FILES
         if CONFIG in names and not resume:
             raise UserError(
                 f"{folder} already holds a run. Add --resume to go on, or choose another --out."
             )
-        if CONFIG not in names and names - (FIRST_FILES if resume else set()):
+        if CONFIG not in names and names:
             raise UserError(f"{folder} is not empty, and is not a run. Choose another --out.")
         lock.acquire()
     except Timeout:
