@@ -1,7 +1,7 @@
 """Small made-up inputs, on which two ways of computing one model must agree."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 
 import numpy as np
@@ -35,23 +35,31 @@ def random_sentences(vocab_size: int, *lengths: int, seed: int = 0) -> list[list
 
 
 @contextmanager
-def perturbed(model: Module) -> Iterator[None]:
+def with_weights(model: Module, arrays: Mapping[str, Array]) -> Iterator[None]:
+    """Within this block the model has these weights, and no gradient yet."""
+    weights = model.all_weights()
+    before = [(weight.data, weight.node) for weight in weights.values()]
+    try:
+        for name, weight in weights.items():
+            set_data(weight, arrays[name])
+        with self_check():
+            yield
+    finally:
+        for weight, (data, node) in zip(weights.values(), before, strict=True):
+            weight.data, weight.node = data, node
+
+
+def perturbed(model: Module) -> AbstractContextManager[None]:
     """Within this block the weights have noise added, and no gradient yet.
 
     A weight that starts at zero would otherwise hide whatever code it multiplies.
     """
-    weights, rng = model.all_weights().values(), np.random.default_rng(0)
-    before = [(weight.data, weight.node) for weight in weights]
-    try:
-        for weight in weights:
-            noise = rng.random(weight.shape, np.float32) - np.float32(0.5)
-            noise *= 2 / np.sqrt(max(weight.shape)) if weight.ndim > 1 else 0.5
-            set_data(weight, weight.data + array_module(weight.data).asarray(noise))
-        with self_check():
-            yield
-    finally:
-        for weight, (data, node) in zip(weights, before, strict=True):
-            weight.data, weight.node = data, node
+    arrays, rng = {}, np.random.default_rng(0)
+    for name, weight in model.all_weights().items():
+        noise = rng.random(weight.shape, np.float32) - np.float32(0.5)
+        noise *= 2 / np.sqrt(max(weight.shape)) if weight.ndim > 1 else 0.5
+        arrays[name] = weight.data + array_module(weight.data).asarray(noise)
+    return with_weights(model, arrays)
 
 
 def agree(found: Array, expected: Array, tolerance: float = 2e-4) -> bool:

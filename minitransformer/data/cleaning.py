@@ -1,15 +1,22 @@
 """Which training pairs are dropped, with a count for each reason."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
+import numpy as np
+
+from minitransformer.data.hashes import among, hash_set, pair_hashes
 from minitransformer.data.text import Pair
 
 EMPTY = "empty side"
 COPY = "copy"
 TOO_LONG = "too long"
 RATIO = "length ratio"
+HELD_OUT = "in validation or test"
+
+SOURCES_FOR_A_LABEL = 10
 
 
 @dataclass(frozen=True)
@@ -40,6 +47,28 @@ class Cleaning:
         if self.max_ratio and longer > self.max_ratio * shorter:
             return RATIO
         return None
+
+
+class HeldOut:
+    """Finds the training pairs that share a sentence, on either side, with a held-out pair."""
+
+    def __init__(self, pairs: Sequence[Pair], training_sample: Sequence[Pair]) -> None:
+        self.with_targets = not has_labels(training_sample)
+        self.hashes = hash_set(pair_hashes(pairs, self.with_targets))
+
+    def keep_out(self, pairs: list[Pair], dropped: Counter[str]) -> tuple[list[Pair], np.ndarray]:
+        """The other pairs, and their hashes: (len(others), 2)."""
+        hashes = pair_hashes(pairs, self.with_targets)
+        kept = ~among(hashes, self.hashes).any(axis=1)
+        if not kept.all():
+            dropped[HELD_OUT] += int((~kept).sum())
+        return list(compress(pairs, kept)), hashes[kept]
+
+
+def has_labels(pairs: Sequence[Pair]) -> bool:
+    """Whether the targets are a few classes, which training must share with the held-out pairs."""
+    sources, targets = ({pair[side] for pair in pairs} for side in (0, 1))
+    return len(sources) >= SOURCES_FOR_A_LABEL * len(targets)
 
 
 def describe_dropped(dropped: dict[str, int]) -> str:

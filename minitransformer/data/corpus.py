@@ -10,9 +10,10 @@ from functools import cached_property
 from itertools import chain
 
 from minitransformer.data.cache import key_of
+from minitransformer.data.languages import code_of
 from minitransformer.data.notes import note_once
 from minitransformer.data.text import Pair
-from minitransformer.messages import UserError, note
+from minitransformer.messages import UserError
 
 SPLITS = {"train": "training", "val": "validation", "test": "test"}
 
@@ -20,6 +21,9 @@ SPLITS = {"train": "training", "val": "validation", "test": "test"}
 HELD_OUT_SEED = b"2017"
 HELD_OUT_ONE_IN = 20
 MAX_HELD_OUT = 1_000
+# How text is held out. A run keeps the version that it was begun with. Version 1 drew by the
+# source alone, trained on pairs that share a sentence with the test, and held out a text's end.
+SPLIT_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,8 @@ class Corpus:
     has_columns: bool = False  # whether --columns applies to any of its files
     # Further corpora, of which only the training pairs are used.
     added: tuple["Corpus", ...] = ()
+    split_version: int = SPLIT_VERSION
+    test_name: str = ""  # what a run calls the part of the test split that it is scored on
 
     def pairs(self, split: str) -> Iterator[Pair]:
         """Stream the raw pairs of "train", "val" or "test", or "all" that the files hold."""
@@ -64,6 +70,8 @@ class Corpus:
         """What to call a split beside its score."""
         if split == "all":
             return "all pairs"
+        if split == "test" and self.test_name:
+            return self.test_name
         if split not in self.splits:
             return f"held-out {SPLITS[split]} split"
         own = self.splits[split]
@@ -73,30 +81,47 @@ class Corpus:
 
     def signature(self) -> str:
         """Equal for two corpora only if all their pairs are."""
-        added = (corpus.signature() for corpus in self.added)
-        return key_of(self.languages, sorted(self.splits), self.identify(), *added)
+        more = [corpus._files_key() for corpus in self.added]
+        return self._files_key(*more, *([self.split_version] if self.split_version > 1 else []))
+
+    def _files_key(self, *more: object) -> str:
+        return key_of(self.languages, sorted(self.splits), self.identify(), *more)
 
     def _training_pairs(self) -> Iterator[Pair]:
         if "train" not in self.splits:
             raise UserError(f"{self.description} has no training files, only files to score on.")
         pairs = self.splits["train"].read()
         if taken := self._held_out_ranks:
-            pairs = (pair for pair in pairs if _rank(pair[0]) not in taken)
+            pairs = self._without_drawn(pairs, taken)
         return chain(pairs, self._added_pairs())
+
+    def _without_drawn(self, pairs: Iterator[Pair], taken: set[int]) -> Iterator[Pair]:
+        repeats = -len(taken)
+        for pair in pairs:
+            if self._rank(pair) in taken:
+                repeats += 1
+            else:
+                yield pair
+        drawn = reversed(self._held_out.items())
+        sizes = " and ".join(f"{len(part):,} for {SPLITS[split]}" for split, part in drawn)
+        also = f" {repeats:,} more with the same {self._side}s are kept out of training too."
+        note_once(
+            f"Pairs held out of {self.name} with a fixed seed: {sizes}.{also if repeats else ''}"
+        )
 
     def _added_pairs(self) -> Iterator[Pair]:
         taken = self._held_out_ranks
         for corpus in self.added:
             added = kept_out = 0
             for pair in corpus.splits["train"].read():
-                if taken and _rank(pair[0]) in taken:
+                if taken and self._rank(pair) in taken:
                     kept_out += 1
                 else:
                     if not added:
                         note_once(f"{corpus.description}: {describe_first_pair(corpus, pair)}")
                     added += 1
                     yield pair
-            also = f" {kept_out:,} with a held-out source are left out." if kept_out else ""
+            also = f" {kept_out:,} with a held-out {self._side} are left out." if kept_out else ""
             note_once(f"{corpus.description} adds {added:,} training pairs.{also}")
 
     @cached_property
@@ -105,13 +130,13 @@ class Corpus:
 
     @cached_property
     def _held_out(self) -> dict[str, dict[int, Pair]]:
-        """For each missing split, its pairs by rank: the sources that come first in the draw."""
+        """For each missing split, its pairs by rank: those that come first in the draw."""
         missing = [split for split in ("test", "val") if split not in self.splits]
         if not missing:
             return {}
         if "train" not in self.splits:
             raise UserError(f"{self.description} has no {SPLITS[missing[0]]} or training files.")
-        drawn = _draw(self.splits["train"].read(), MAX_HELD_OUT * HELD_OUT_ONE_IN)
+        drawn = _draw(self._ranked(), MAX_HELD_OUT * HELD_OUT_ONE_IN)
         if len(drawn) <= len(missing):
             raise UserError(
                 f"{self.description} has {len(drawn)} different, non-empty source sentence(s): "
@@ -122,34 +147,38 @@ class Corpus:
         # The text is fetched in a second pass, so that only the chosen pairs are ever in memory.
         chosen = set(chain.from_iterable(parts.values()))
         first: dict[int, Pair] = {}
-        repeats = 0
-        for rank, pair in _ranked(self.splits["train"].read()):
+        for rank, pair in self._ranked():
             if rank in chosen:
-                repeats += rank in first
                 first.setdefault(rank, pair)
-        sizes = " and ".join(f"{size:,} for {SPLITS[split]}" for split in reversed(missing))
-        also = f" {repeats:,} more with the same sources are kept out of training too."
-        note(f"Pairs held out of {self.name} with a fixed seed: {sizes}.{also if repeats else ''}")
         return {split: {rank: first[rank] for rank in part} for split, part in parts.items()}
 
+    def _rank(self, pair: Pair) -> int:
+        """A pair's place in the draw. It ignores case, spacing and the order of the corpus."""
+        plain = " ".join(unicodedata.normalize("NFKC", pair[self._drawn_by]).casefold().split())
+        return int.from_bytes(
+            hashlib.blake2b(plain.encode(), digest_size=8, key=HELD_OUT_SEED).digest()
+        )
 
-def _rank(source: str) -> int:
-    """A sentence's place in the draw. It ignores case, spacing and the order of the corpus."""
-    plain = " ".join(unicodedata.normalize("NFKC", source).casefold().split())
-    return int.from_bytes(
-        hashlib.blake2b(plain.encode(), digest_size=8, key=HELD_OUT_SEED).digest()
-    )
+    @cached_property
+    def _drawn_by(self) -> int:
+        """The source, or an English target, so that both directions hold out the same pairs."""
+        source, target = map(code_of, self.languages)
+        return int(self.split_version > 1 and source != target == "en")
+
+    @property
+    def _side(self) -> str:
+        return ("source", "target")[self._drawn_by]
+
+    def _ranked(self) -> Iterator[tuple[int, Pair]]:
+        pairs = self.splits["train"].read()
+        return ((self._rank(pair), pair) for pair in pairs if pair[0].strip() and pair[1].strip())
 
 
-def _ranked(pairs: Iterator[Pair]) -> Iterator[tuple[int, Pair]]:
-    return ((_rank(pair[0]), pair) for pair in pairs if pair[0].strip() and pair[1].strip())
-
-
-def _draw(pairs: Iterator[Pair], size: int) -> list[int]:
-    """The `size` highest ranks among the sources, highest first."""
+def _draw(ranked: Iterator[tuple[int, Pair]], size: int) -> list[int]:
+    """The `size` highest of the different ranks, highest first."""
     heap: list[int] = []
     drawn: set[int] = set()
-    for rank, _ in _ranked(pairs):
+    for rank, _ in ranked:
         if rank not in drawn and (len(heap) < size or rank > heap[0]):
             drawn.add(rank)
             heapq.heappush(heap, rank)

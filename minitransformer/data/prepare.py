@@ -13,10 +13,20 @@ from dataclasses import astuple
 from itertools import chain, islice
 from pathlib import Path
 
+import numpy as np
+
 from minitransformer.data import store
 from minitransformer.data.cache import cache_folder, key_of, writing_to_cache
-from minitransformer.data.cleaning import TOO_LONG, Cleaning, describe_dropped
+from minitransformer.data.cleaning import (
+    HELD_OUT,
+    TOO_LONG,
+    Cleaning,
+    HeldOut,
+    describe_dropped,
+    has_labels,
+)
 from minitransformer.data.corpus import SPLITS, Corpus
+from minitransformer.data.hashes import hash_set, pair_hashes
 from minitransformer.data.inspection import Inspection
 from minitransformer.data.notes import without_repeats
 from minitransformer.data.sentences import Sentences
@@ -74,8 +84,9 @@ def prepare(
     val, test = _scoring_pairs(corpus, "val"), _scoring_pairs(corpus, "test")
     with writing_to_cache():
         vocabulary.parent.mkdir(parents=True, exist_ok=True)
+    held_out = _not_to_train_on(corpus, [*val, *test])
     if tokenizer is None:
-        tokenizer = _learn_vocabulary(corpus, cleaning, vocab_size)
+        tokenizer = _learn_vocabulary(corpus, cleaning, held_out, vocab_size)
         with writing_to_cache():
             vocabulary.parent.mkdir(parents=True, exist_ok=True)
             write_atomically(vocabulary, tokenizer.model)
@@ -83,12 +94,14 @@ def prepare(
     folder = folder_for(tokenizer)
     inspection = Inspection(corpus, {"val": val, "test": test})
     dropped: Counter[str] = Counter()
+    hashes: list[np.ndarray] = []
     with writing_to_cache(), store.building(folder, tokenizer) as aside:
         pairs = cleaning.clean_text(_with_progress(corpus.pairs("train"), "Encoding"), dropped)
-        chunks = _encode(inspection.watch(pairs), tokenizer, cleaning, dropped)
+        chunks = _encode(inspection.watch(pairs), tokenizer, cleaning, held_out, dropped, hashes)
         written = store.write_tokens(aside, chunks, tokenizer.size)
         if not written["pairs"]:
             raise _nothing_remains(corpus, cleaning, dropped)
+        written |= store.write_hashes(aside, hash_set(*hashes))
         found = {"dropped": dropped, "notes": inspection.notes(), "val": val, "test": test}
         store.write_manifest(aside, written | found)
     prepared = store.load(folder, tokenizer)
@@ -96,6 +109,30 @@ def prepare(
         raise UserError(f"{folder} was changed or removed while it was written. Try again.")
     _report(corpus, prepared, "prepared")
     return prepared
+
+
+def trained_hashes(prepared: Prepared) -> np.ndarray:
+    """Of the training sentences. An earlier release's preparation has only their tokens."""
+    if prepared.hashes is not None:
+        return prepared.hashes
+
+    def pairs() -> Iterator[Pair]:
+        for index in range(len(prepared.source)):
+            sides = [side[index].tolist() for side in (prepared.source, prepared.target)]
+            source, target = prepared.tokenizer.decode(sides)
+            yield source, target
+
+    stream, with_targets = pairs(), not has_labels(_next_chunk(pairs()))
+    chunks = iter(lambda: _next_chunk(stream), [])
+    return hash_set(*(pair_hashes(chunk, with_targets) for chunk in chunks))
+
+
+def _not_to_train_on(corpus: Corpus, scored: list[Pair]) -> list[Pair]:
+    """The pairs that are scored, and the added corpora's own validation and test pairs."""
+    if corpus.split_version == 1:
+        return []
+    theirs = (c.pairs(split) for c in corpus.added for split in c.splits if split != "train")
+    return [*scored, *chain.from_iterable(theirs)]
 
 
 def _stored_tokenizer(path: Path) -> Tokenizer | None:
@@ -120,11 +157,14 @@ def _scoring_pairs(corpus: Corpus, split: str) -> list[Pair]:
     return complete
 
 
-def _learn_vocabulary(corpus: Corpus, cleaning: Cleaning, vocab_size: int) -> Tokenizer:
+def _learn_vocabulary(
+    corpus: Corpus, cleaning: Cleaning, held_out: list[Pair], vocab_size: int
+) -> Tokenizer:
     dropped: Counter[str] = Counter()
     pairs = cleaning.clean_text(_with_progress(corpus.pairs("train"), "Sampling"), dropped)
     starts = ((a[:MAX_TRAINING_CHARACTERS], b[:MAX_TRAINING_CHARACTERS]) for a, b in pairs)
     sample = sample_pairs(starts, VOCABULARY_SAMPLE_PAIRS)
+    sample, _ = HeldOut(held_out, sample).keep_out(sample, dropped)
     if not sample:
         raise _nothing_remains(corpus, cleaning, dropped)
     note(f"Learning a vocabulary of {vocab_size:,} subwords from {len(sample):,} pairs.")
@@ -145,12 +185,21 @@ def sample_pairs(pairs: Iterable[Pair], size: int) -> list[Pair]:
 
 
 def _encode(
-    pairs: Iterator[Pair], tokenizer: Tokenizer, cleaning: Cleaning, dropped: Counter[str]
+    pairs: Iterator[Pair],
+    tokenizer: Tokenizer,
+    cleaning: Cleaning,
+    held_out: list[Pair],
+    dropped: Counter[str],
+    hashes: list[np.ndarray],
 ) -> Iterator[tuple[Sentences, Sentences]]:
+    """Counts in `dropped` the pairs that are left out, and adds the others' hashes to `hashes`."""
+    guard = None
     while chunk := _next_chunk(pairs):
+        guard = guard or HeldOut(held_out, training_sample=chunk)
+        chunk, its_hashes = guard.keep_out(chunk, dropped)
         encoded = tokenizer.encode_start(chain.from_iterable(chunk), cleaning.max_length)
-        sources, targets = [], []
-        for source, target in zip(encoded[::2], encoded[1::2], strict=True):
+        sources, targets, kept = [], [], []
+        for index, (source, target) in enumerate(zip(encoded[::2], encoded[1::2], strict=True)):
             source.append(END)
             target.append(END)
             if reason := cleaning.reason_to_drop(len(source), len(target)):
@@ -158,6 +207,8 @@ def _encode(
             else:
                 sources.append(source)
                 targets.append(target)
+                kept.append(index)
+        hashes.append(its_hashes[kept])
         yield Sentences.of(sources), Sentences.of(targets)
 
 
@@ -183,10 +234,13 @@ def _with_progress(pairs: Iterator[Pair], activity: str) -> Iterator[Pair]:
 def _nothing_remains(corpus: Corpus, cleaning: Cleaning, dropped: Counter[str]) -> UserError:
     if not dropped:
         return UserError(f"{corpus.description} has no training pairs.")
-    fix = f" Shorten the lines or raise max_length (now {cleaning.max_length})."
+    fixes = {
+        TOO_LONG: f" Shorten the lines or raise max_length (now {cleaning.max_length}).",
+        HELD_OUT: " Give other sentences to validate and test on, or none to have some held out.",
+    }
     return UserError(
         f"No training pair of {corpus.description} remains; all were dropped "
-        f"({describe_dropped(dropped)}).{fix if dropped[TOO_LONG] else ''}"
+        f"({describe_dropped(dropped)}).{''.join(fixes.get(reason, '') for reason in dropped)}"
     )
 
 

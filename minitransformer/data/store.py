@@ -28,6 +28,7 @@ FORMAT_VERSION = 1
 
 SIDES = ("source", "target")
 OFFSET_DTYPE = "<i8"
+HASHES, HASH_DTYPE = "sentences.hashes", "<u8"
 ABANDONED_AFTER_SECONDS = 24 * 3600
 
 
@@ -43,6 +44,7 @@ class Prepared:
     dropped: dict[str, int]
     fingerprint: str
     notes: tuple[str, ...] = ()  # the first pair and any warnings, to print on every use
+    hashes: np.ndarray | None = None  # of the training sentences; earlier releases kept none
 
 
 def load(folder: Path, tokenizer: Tokenizer) -> Prepared | None:
@@ -55,9 +57,10 @@ def load(folder: Path, tokenizer: Tokenizer) -> Prepared | None:
         val, test = ([(a, b) for a, b in manifest[split]] for split in ("val", "test"))
         dropped, fingerprint = manifest["dropped"], manifest["fingerprint"]
         notes = tuple(manifest.get("notes", ()))
+        hashes = _read_hashes(folder, manifest["hashes"]) if "hashes" in manifest else None
     except (OSError, ValueError, KeyError, TypeError):
         return None
-    return Prepared(tokenizer, source, target, val, test, dropped, fingerprint, notes)
+    return Prepared(tokenizer, source, target, val, test, dropped, fingerprint, notes, hashes)
 
 
 def _map_side(folder: Path, side: str, manifest: dict[str, Any]) -> Sentences:
@@ -66,6 +69,22 @@ def _map_side(folder: Path, side: str, manifest: dict[str, Any]) -> Sentences:
     if len(offsets) != manifest["pairs"] + 1 or offsets[-1] != len(tokens):
         raise ValueError("A token file has the wrong size.")
     return Sentences(tokens, offsets)
+
+
+def _read_hashes(folder: Path, count: int) -> np.ndarray:
+    hashes = np.fromfile(folder / HASHES, HASH_DTYPE)
+    if len(hashes) != count:
+        raise ValueError("The file of hashes has the wrong size.")
+    return hashes
+
+
+def write_hashes(folder: Path, hashes: np.ndarray) -> dict[str, Any]:
+    """Returns their part of the manifest."""
+    with (folder / HASHES).open("wb") as file:
+        file.write(hashes.astype(HASH_DTYPE, copy=False).data)
+        file.flush()
+        os.fsync(file.fileno())
+    return {"hashes": len(hashes)}
 
 
 def write_tokens(

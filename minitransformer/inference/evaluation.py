@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
+from minitransformer.data.direction import check_model_languages
 from minitransformer.data.languages import split_languages
 from minitransformer.data.test_sets import read_hypotheses
 from minitransformer.data.text import Pair, pair_lines
@@ -13,7 +15,6 @@ from minitransformer.inference.references import (
     Files,
     TestSet,
     open_test_set,
-    warn_of_other_languages,
     with_references,
 )
 from minitransformer.inference.translator import Translator
@@ -106,18 +107,22 @@ def evaluate(
         lines, sets = with_references(lines, hypotheses, references, encoding, language or None)
         return score_translations(lines, TestSet(str(hypotheses), [], sets, language), tokenize)
 
-    test_set = open_test_set(
+    opened = partial(
+        open_test_set,
         config,
         data=data,
         source=source,
         reference=references,
-        split=split,
         langs=langs,
         columns=columns,
         encoding=encoding,
     )
     if hypotheses is not None:
         lines = read_hypotheses(Path(hypotheses).expanduser(), encoding)
+        test_set = opened(split=split, models=[] if model is None else [model])
+        if model is None and split == "test" and len(lines) > len(test_set.sources):
+            whole = opened(split="all")  # as a model that never saw the corpus translates it
+            test_set = whole if len(lines) == len(whole.sources) else test_set
         pairs = list(pair_lines(lines, test_set.references[0], str(hypotheses), test_set.name))
         test_set = replace(
             test_set,
@@ -126,7 +131,8 @@ def evaluate(
         )
         return score_translations([pair[0] for pair in pairs], test_set, tokenize)
 
-    warn_of_other_languages(config, langs)
+    check_model_languages(config.langs, langs)
+    test_set = opened(split=split, models=[model])
     translator = Translator.load(model, device=device, own=own, trust_code=trust_code)
     lines = translator.translate(test_set.sources, beam=beam, alpha=alpha, name=test_set.name)
     if save is not None:

@@ -1,17 +1,25 @@
 """What `evaluate` and `compare` score on: a split of a corpus, or files of sentences."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import reduce
 from pathlib import Path
 from typing import TypeAlias
 
+import numpy as np
+
 from minitransformer.data.corpora import open_corpus
+from minitransformer.data.corpus import Corpus
+from minitransformer.data.direction import check_direction
 from minitransformer.data.languages import code_of, split_languages
 from minitransformer.data.segmented import warn_if_segmented
 from minitransformer.data.test_sets import read_references, read_sources
 from minitransformer.data.text import pair_lines
 from minitransformer.messages import UserError, note
-from minitransformer.runs.folder import RunConfig
+from minitransformer.runs.folder import RunConfig, model_folder
+from minitransformer.runs.seen import Seen, key_of_split, read_seen
+from minitransformer.runs.training_data import seen_by
 
 Files: TypeAlias = str | Path | Sequence[str | Path]
 SPLITS = ("test", "val", "all")
@@ -35,19 +43,31 @@ def open_test_set(
     langs: str | None,
     columns: str | None,
     encoding: str,
+    models: Sequence[str | Path | None] = (),
 ) -> TestSet:
-    """`config` is that of the model to be scored, and gives the languages that are not named."""
+    """What to score `models` on. `config` is the first one's, and gives the default languages.
+
+    A split of `data` loses the pairs that any of them was trained on. Files and `--split all` are
+    scored whole, and the name says how much of them was trained on.
+    """
     if split not in SPLITS:
         raise UserError(f"--split {split}: choose test or val, or all for every pair.")
+    folders = [model_folder(model) for model in models]
     if data is not None and source is None and not reference:
-        test_set = _from_corpus(config, data, split, langs, columns, encoding)
+        test_set = _from_corpus(config, data, split, langs, columns, encoding, folders)
     elif data is None and source is not None and reference:
         if columns is not None:
             raise UserError("--columns is for a table, which is given with --data.")
         languages = split_languages(langs or config.langs)
         sources = read_sources(Path(source).expanduser(), encoding, languages[0])
         sources, references = with_references(sources, source, reference, encoding, languages[1])
-        test_set = TestSet(str(source), sources, references, languages[1])
+        for lines in references:
+            pairs = zip(sources, lines, strict=True)
+            check_direction(pairs, languages, f"{source} and its reference")
+        seen = _seen_by_any([read_seen(folder) or Seen() for folder in folders])
+        each = [seen.has(list(zip(sources, lines, strict=True))) for lines in references]
+        name = _with_count_seen(str(source), np.any(each, axis=0))
+        test_set = TestSet(name, sources, references, languages[1])
     else:
         raise UserError("Give either --data, or both --source and --reference.")
     if not any(line.strip() for lines in test_set.references for line in lines):
@@ -63,21 +83,46 @@ def _from_corpus(
     langs: str | None,
     columns: str | None,
     encoding: str,
+    folders: list[Path],
 ) -> TestSet:
     if (data, config.data) == ("phrasebook", "phrasebook-1"):
         data = config.data  # the version that it was trained on
     if columns is None and Path(data).expanduser().resolve() == Path(config.data).resolve():
         columns = config.columns
     corpus = open_corpus(data, langs or config.langs, encoding=encoding, columns=columns)
-    pairs = list(corpus.pairs(split))
-    if split != "all" and corpus.holds_out(split):
-        note(
-            f"Scoring only the {len(pairs):,} pair(s) that train would hold out of {data}. "
-            "If it is all for testing, add --split all."
-        )
-    name = f"{corpus.description}, {corpus.split_name(split)}"
+    corpus = replace(corpus, split_version=config.split_version)
+    records = [seen_by(folder) for folder in folders]
+    for folder, record in zip(folders, records, strict=True):
+        if not record.complete:
+            note(f"{folder} has no full record of its training text, which may overlap {data}.")
+    seen = _seen_by_any(records)
+    if split == "all":
+        pairs = list(corpus.pairs(split))
+        name = _with_count_seen(corpus.split_name(split), seen.has(pairs))
+    else:
+        if split == "test" and corpus.holds_out(split) and not _was_split_by(records, corpus):
+            split = "all"
+        pairs, name = seen.unseen(list(corpus.pairs(split)), corpus.split_name(split))
     sources, references = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
-    return TestSet(name, sources, [references], corpus.languages[1])
+    return TestSet(f"{corpus.description}, {name}", sources, [references], corpus.languages[1])
+
+
+def _was_split_by(records: list[Seen], corpus: Corpus) -> bool:
+    """Whether this is the corpus from which these models' training drew its test split."""
+    if "train" not in corpus.splits:  # and drawing is refused, with the reason
+        return True
+    with suppress(UserError):  # too few pairs to draw from
+        key = key_of_split(list(corpus.pairs("test")))
+        return all(record.test_key == key for record in records)
+    return False
+
+
+def _seen_by_any(records: list[Seen]) -> Seen:
+    return reduce(Seen.together_with, records) if records else Seen()
+
+
+def _with_count_seen(name: str, seen: np.ndarray) -> str:
+    return f"{name} ({seen.sum():,} in the training data)" if seen.any() else name
 
 
 def with_references(

@@ -1,19 +1,25 @@
-"""A plain text file as training tokens, with its end held out for validation and test."""
+"""A plain text file as training tokens, with passages held out for validation and test."""
 
 import hashlib
 import io
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
+from minitransformer.data.corpus import SPLIT_VERSION
+from minitransformer.data.hashes import among, hash_set
 from minitransformer.data.text import open_bytes
 from minitransformer.data.tokenizer import Tokenizer
+from minitransformer.language.splitting import hashed_lines, split_off_the_end, split_text
 from minitransformer.language.vocabulary import TextTokenizer
 from minitransformer.messages import UserError
+from minitransformer.runs.folder import RunConfig, read_config
+from minitransformer.runs.seen import Seen, read_seen
 
 FEWEST_CHARACTERS, MOST_CHARACTERS = 1000, 200_000_000  # the text is held in memory
-HELD_OUT_SHARE, MOST_HELD_OUT = 0.05, 100_000  # characters, for validation and again for test
 CHECKED_FOR_NUL = 1000
 
 
@@ -24,6 +30,9 @@ class PreparedText:
     val: str
     test: str
     fingerprint: str
+    seen: Seen  # the training text's lines
+    copies: int  # characters dropped from training, as they repeat held-out ones
+    test_name: str = "test split"
 
 
 def read_text(path: Path, encoding: str = "utf-8-sig") -> str:
@@ -52,20 +61,12 @@ def read_text(path: Path, encoding: str = "utf-8-sig") -> str:
     return text.lstrip("\ufeff")
 
 
-def split_text(text: str) -> tuple[str, str, str]:
-    """Training, validation and test text, in the order of the file."""
-    size = min(MOST_HELD_OUT, int(len(text) * HELD_OUT_SHARE))
-
-    def cut(place: int) -> int:
-        """At the start of a line, if one is near."""
-        return text.find("\n", place, place + size // 2) + 1 or place
-
-    first, second = cut(len(text) - 2 * size), cut(len(text) - size)
-    return text[:first], text[first:second], text[second:]
-
-
 def prepare_text(
-    path: Path, encoding: str, vocab_size: int, tokenizer: Tokenizer | None = None
+    path: Path,
+    encoding: str,
+    vocab_size: int,
+    tokenizer: Tokenizer | None = None,
+    split_version: int = SPLIT_VERSION,
 ) -> PreparedText:
     """Without a tokenizer, one is learned from the training text alone."""
     text = read_text(path, encoding)
@@ -74,7 +75,42 @@ def prepare_text(
             f"{path} has {len(text):,} characters. A language model needs at least "
             f"{FEWEST_CHARACTERS:,}, and a million or more to write anything readable."
         )
-    train, val, test = split_text(text)
+    train, val, test = (split_off_the_end if split_version == 1 else split_text)(text)
     ours = TextTokenizer(tokenizer.model) if tokenizer else TextTokenizer.learn(train, vocab_size)
     fingerprint = hashlib.sha256(text.encode(errors="replace")).hexdigest()
-    return PreparedText(ours, ours.encode_text(train), val, test, fingerprint)
+    seen = Seen(hash_set(hashed_lines(train)[1]), complete=True)
+    copies = len(text) - len(train) - len(val) - len(test)
+    return PreparedText(ours, ours.encode_text(train), val, test, fingerprint, seen, copies)
+
+
+def the_same_text(config: RunConfig, tokenizer: Tokenizer) -> PreparedText:
+    """For a resumed run, and for every rank but the first."""
+    path = Path(config.data)
+    data = prepare_text(path, config.encoding, tokenizer.size, tokenizer, config.split_version)
+    if data.fingerprint != config.data_fingerprint:
+        raise UserError(
+            f"{config.data} is not the text that the run was begun with. Give the original --text, "
+            "or start a new run with --init and another --out."
+        )
+    return data
+
+
+def seen_by_language_model(folder: Path) -> Seen:
+    """A run's record. For a run without one, what its text tells, if that is still there."""
+    if seen := read_seen(folder):
+        return seen
+    config, tokenizer = read_config(folder, None)
+    with suppress(UserError):
+        return replace(the_same_text(config, tokenizer).seen, complete=config.init is None)
+    return Seen()
+
+
+def without_seen(text: str, name: str, seen: Seen) -> tuple[str, str]:
+    """The lines that were not trained on (all, if few are left), and a true name for them."""
+    lines, hashes = hashed_lines(text)
+    kept = "".join(compress(lines, ~among(hashes, seen.hashes)))
+    if 2 * len(kept) < len(text):
+        return text, f"{name} (mostly in the training text)"
+    if kept != text:
+        name += f" without the {len(text) - len(kept):,} characters in the training text"
+    return kept, name

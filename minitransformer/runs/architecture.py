@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from minitransformer.autograd import no_grad
-from minitransformer.data.corpus import Corpus
+from minitransformer.data.corpus import SPLIT_VERSION, Corpus
 from minitransformer.data.tokenizer import Tokenizer
 from minitransformer.kernels.devices import Device
 from minitransformer.kernels.portability import Trial
@@ -46,6 +46,7 @@ class Architecture:
     vocabulary: Callable[[Corpus], Tokenizer] | None = None  # in place of byte-pair encoding
     settings_in_use: Mapping[str, Any] = field(default_factory=dict)  # changed once it is trained
     trials: tuple[Trial, ...] = (try_scoring, try_searching)  # of a user's code, on a GPU
+    split_version: int = SPLIT_VERSION
 
 
 TRANSFORMER = Architecture("transformer")

@@ -11,10 +11,11 @@ from minitransformer import pieces
 from minitransformer.data.tokenizer import Tokenizer
 from minitransformer.files import write_atomically
 from minitransformer.messages import UserError, note
-from minitransformer.nn import Transformer
+from minitransformer.nn import Module, Transformer
 from minitransformer.pieces import Table
 from minitransformer.runs.architecture import LANGUAGE_MODEL_NAME, TRANSFORMER, Architecture
 from minitransformer.runs.code import Record, differing, load_copy, refusal
+from minitransformer.runs.probe import Probe, passes
 from minitransformer.runs.settings import Settings
 from minitransformer.runs.storage import DamagedFile, read_arrays
 from minitransformer.runs.training_lines import UNRECORDED, TrainingLines
@@ -44,6 +45,8 @@ class RunConfig:
     code: Record | None = None  # the user's pieces; None where format 1 kept no record
     needs_code: bool = False  # whether they make it another model than the library's
     training_lines: TrainingLines | None = None  # None before format 3, and for a language model
+    split_version: int = 1  # how its text is held out: see data.corpus.SPLIT_VERSION
+    probe: Probe | None = None  # what its code computed when it began
 
 
 def lines_of(config: RunConfig | None) -> TrainingLines:
@@ -91,6 +94,10 @@ def read_config(
             content["code"] = {n: {k: e[k] for k in keys} for n, e in content["code"].items()}
         if content.get("training_lines"):
             content["training_lines"] = TrainingLines(**content["training_lines"])
+        if probe := content.get("probe"):
+            content["probe"] = Probe(
+                tokens=int(probe["tokens"]), logits=[*map(float, probe["logits"])]
+            )
         config = RunConfig(**content | {"settings": Settings().changed(content["settings"])})
         model = (folder / TOKENIZER).read_bytes()
     except UserError as error:
@@ -143,6 +150,33 @@ def code_to_run(
     return own
 
 
+def refuse_another_model(
+    folder: Path, config: RunConfig, architecture: Architecture, model: Module
+) -> None:
+    """The library, with the code that the run needs, must compute what it did in training.
+
+    Any other pieces in force are a change that the user asks for now, so they are not judged.
+    """
+    if config.probe is None:
+        return
+    given = pieces.own_pieces(pieces.stand_ins())
+    needed = (config.code or {}) if config.needs_code else {}
+    table = {**architecture.pieces, **{name: given[name] for name in needed if name in given}}
+    with pieces.only(table):
+        if (given.keys() - table.keys()) & {"build", "sinusoids"}:  # they have shaped `model`
+            model = architecture.build(config.settings.model, config.seed)
+            vars(model).setdefault("config", config.settings.model)
+        if passes(model, config.probe):
+            return
+    raise UserError(
+        f"{folder} was trained as another model than the code now computes: a layer or op in "
+        f"{Path(__file__).parents[1]}{', or something that your code calls,' if needed else ''} "
+        f"has changed since, or {CONFIG} has.\nPut the code back as it was then (git diff shows "
+        "an edit). To run these weights with a change, make it in a file for --use; to train "
+        "them with it, start a new run with --init."
+    )
+
+
 def read_weights(folder: Path) -> dict[str, np.ndarray]:
     """In float32, whatever the file holds."""
     if not (folder / WEIGHTS).exists():
@@ -162,4 +196,5 @@ def read_model(
         model.load(weights)
     except ValueError as error:
         raise DamagedFile(f"{folder / WEIGHTS} does not fit {CONFIG}: {error}.") from error
+    refuse_another_model(folder, read_config(folder, architecture)[0], architecture, model)
     return model

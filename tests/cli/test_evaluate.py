@@ -110,19 +110,17 @@ def test_every_reference_counts_in_files_and_in_wmts_xml(cli, trained):
     )
 
 
-def test_a_table_for_testing_is_scored_whole_with_split_all(cli, trained):
+def test_a_table_for_testing_is_scored_whole(cli, trained):
     write(
         "t.tsv",
         [f"{number}\t{german}\t{english}" for number, (english, german) in enumerate(TRAIN[:40])],
     )
     flags = "--data=t.tsv", "--columns=3,2"
     _, out, err = cli("evaluate", trained.folder, *flags)
-    assert ", 2 sentences" in out and "--split all" in err
-    _, out, err = cli("evaluate", trained.folder, *flags, "--split=all")
-    assert ", 40 sentences" in out and "--split all" not in err
+    assert "(all in the training data), 40 sentences" in out and "--split all" not in err
     write("hyp", [german for _, german in TRAIN[:40]])
-    assert "BLEU 100.00" in cli("evaluate", *flags, "--split=all", "--hypotheses=hyp").out
-    assert "hyp has 40 lines" in cli("evaluate", *flags, "--hypotheses=hyp").err
+    assert "BLEU 100.00" in cli("evaluate", *flags, "--hypotheses=hyp").out
+    assert "hyp has 40 lines" in cli("evaluate", *flags, "--split=val", "--hypotheses=hyp").err
 
 
 def test_references_split_into_subwords_get_a_warning(cli, trained):

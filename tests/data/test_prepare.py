@@ -76,8 +76,7 @@ def test_the_first_pair_and_the_overlap_are_reported_every_time(folder, capsys):
         prepared_from(folder)
         notes = capsys.readouterr().err
         assert f"en {TRAIN[0][0]!r} -> de {TRAIN[0][1]!r}" in notes
-        assert "2 of 5 test sentences are in the training set" in notes
-        assert notes.count("Warning") == 1
+        assert "dropped 2 (in validation or test: 2)" in notes and "Warning" not in notes
 
 
 @pytest.mark.parametrize("marked", ["Knö@@ chel", "▁Knö chel"])

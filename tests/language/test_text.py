@@ -7,12 +7,14 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+import minitransformer as mt
 from minitransformer import UserError
 from minitransformer.language import text as reading
-from minitransformer.language.text import prepare_text, read_text, split_text
+from minitransformer.language.splitting import split_text
+from minitransformer.language.text import prepare_text, read_text
 from minitransformer.language.vocabulary import TextTokenizer
 from minitransformer.language.windows import Windows
-from tests.toys import VERSES
+from tests.toys import TEXT_RUN, VERSES
 
 TOKENIZER = TextTokenizer.learn(VERSES + "<unk> </s> <0x41>\n" * 50, 360)
 
@@ -64,19 +66,61 @@ def test_a_file_that_is_refused(content, message, tmp_path, monkeypatch):
         prepare_text(tmp_path / "file", "utf-8-sig", 300)
 
 
-@pytest.mark.parametrize("text", [VERSES, "ab" * 500, "\n" * 1000], ids=len)
+def prose(count, words="owl fox elm ash moss fern rain dusk hill lake", end="\n", seed=0):
+    draws = np.random.default_rng(seed).choice(words.split(), (count, 12))
+    return "".join(" ".join(line).capitalize() + "." + end for line in draws)
+
+
+@pytest.mark.parametrize(
+    "text", [VERSES, "ab" * 500, "\n" * 1000, prose(19), prose(900, end=" ")], ids=len
+)
 def test_the_splits_are_the_whole_text_once(text):
     train, val, test = split_text(text)
-    assert train + val + test == text
-    assert min(len(val), len(test)) >= 0.024 * len(text) and len(train) >= 0.9 * len(text)
+    assert sorted(train + val + test) == sorted(text)
+    assert min(len(val), len(test)) >= 0.024 * len(text) and len(train) >= 0.6 * len(text)
+
+
+@pytest.mark.parametrize("end", ["\n", " "])
+def test_the_held_out_text_is_like_the_training_text(end):
+    text = prose(1800, end=end) + prose(200, "FEE TERMS COPY LICENCE", end)
+    licence = [part.count("icence") / len(part) for part in split_text(text.lower())]
+    assert np.allclose(licence, licence[0], rtol=0.5)
+
+
+@pytest.mark.parametrize("end", ["\n", " "])
+def test_no_copy_of_the_held_out_text_is_trained_on(end, tmp_path):
+    once = prose(400, end=end)
+    (tmp_path / "file").write_text(
+        once + once.upper() + once.replace(" o", ", o"), encoding="utf-8"
+    )
+    data = prepare_text(tmp_path / "file", "utf-8", 330)
+    train = data.tokenizer.decode_text(data.tokens).lower().replace(",", "")
+    held_out = (data.val + data.test).lower().split("." + end)[:-1]
+    assert len(held_out) == 40 and not any(sentence in train for sentence in held_out)
+    assert train.count(".") == 3 * 360 and data.copies >= 2 * len(data.val + data.test)
 
 
 def test_nothing_is_learned_from_the_held_out_text(tmp_path):
-    (tmp_path / "file").write_text(VERSES + " Zebra" * 60, encoding="utf-8")
-    data = prepare_text(tmp_path / "file", "utf-8", 360)
-    assert "Zebra" in data.test
+    lines = prose(300).splitlines(keepends=True)
+    held_out = split_text("".join(lines)).test
+    text = "".join(line.replace("ash", "Zed") if line in held_out else line for line in lines)
+    (tmp_path / "file").write_text(text, encoding="utf-8")
+    data = prepare_text(tmp_path / "file", "utf-8", 330)
+    assert data.test.count("Zed") > 5
     assert not any(b"Ze" in spelling for spelling in data.tokenizer.spellings)
     assert "Z" not in data.tokenizer.decode_text(data.tokens)
+
+
+def test_the_score_leaves_out_what_the_first_model_was_trained_on(tmp_path, no_curves):
+    def test_name(text, name, **options):
+        (path := tmp_path / f"{name}.txt").write_text(text, encoding="utf-8")
+        run = mt.train(text=path, out=tmp_path / name, steps=1, device="cpu", **options)
+        return run.scores.name.partition(", ")[2]
+
+    assert test_name(prose(100), "first", settings=TEXT_RUN) == "test split"
+    tuned = {"init": tmp_path / "first", "settings": {"threads": 1, "batch_tokens": 64}}
+    assert "without the" in test_name(prose(100) + prose(300, seed=1), "more", **tuned)
+    assert "mostly in the training text" in test_name(prose(70), "part", **tuned)
 
 
 @given(st.integers(1, 200), st.integers(2, 20), st.integers(1, 100))

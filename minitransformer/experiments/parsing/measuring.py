@@ -15,7 +15,7 @@ from minitransformer.experiments.parsing.params import COLLINS
 from minitransformer.experiments.parsing.parser import PARSER, RUN, Parser
 from minitransformer.experiments.parsing.treebank import Treebank, open_treebank
 from minitransformer.experiments.parsing.trees import Tree, right_branching
-from minitransformer.experiments.results import Row
+from minitransformer.experiments.results import Row, read_json
 from minitransformer.experiments.study import Study
 from minitransformer.messages import UserError
 from minitransformer.runs.presets import PRESETS
@@ -59,22 +59,23 @@ def measure(study: Study) -> None:
         return Parser.load(study.folder, device=study.device.name)
 
     def parsed(key: str, split: str, beam: int) -> Row:
-        gold = treebank.trees(split)
+        gold = treebank.unseen(split)
         found = parser().parse_leaves([tree.leaves() for tree in gold], beam=beam)
-        return {"beam": beam, **scored(study, key, split, gold, found)}
+        return {"beam": beam, **scored(study, treebank, key, split, found)}
 
     def baseline() -> Row:
         spans = (span for tree in treebank.trees("dev") for span in tree.spans()[:-1])
         label = Counter(label for label, _, _ in spans).most_common(1)
-        gold, name = treebank.trees("test"), label[0][0] if label else "S"
+        gold, name = treebank.unseen("test"), label[0][0] if label else "S"
         found = [right_branching(tree.leaves(), name) for tree in gold]
-        return {"label": name, **scored(study, "right-branching", "test", gold, found)}
+        return {"label": name, **scored(study, treebank, "right-branching", "test", found)}
 
     def example() -> Row:
         [tree] = parser().parse([EXAMPLES.get(str(study.data), EXAMPLE).split()])
         percents = 100 * parser().attention(tree).mean(axis=(0, 1))
         return {"tree": str(tree), "attention": percents.round().astype(int).tolist()}
 
+    drop_outdated_scores(study)
     study.measure("training", recipe, training)
     study.measure("dev", recipe, partial(parsed, "dev", "dev", beam))
     study.measure("test", recipe, partial(parsed, "test", "test", beam))
@@ -86,7 +87,7 @@ def measure(study: Study) -> None:
 def train(study: Study, treebank: Treebank) -> Row:
     preset, changes = RECIPES[study.size]
     trees, pairs = treebank.trees("train"), study.folder / "pairs"
-    write_pairs(pairs, trees, treebank.trees("dev"), PRESETS[preset].changed(changes))
+    write_pairs(pairs, trees, treebank.unseen("dev"), PRESETS[preset].changed(changes))
     resumed, began = (study.folder / "runs" / RUN).exists(), time.process_time()
     run = study.train(RUN, changes, preset=preset, architecture=PARSER, data=pairs, langs=LANGS)
     return {
@@ -101,8 +102,17 @@ def train(study: Study, treebank: Treebank) -> Row:
     }
 
 
-def scored(study: Study, key: str, split: str, gold: list[Tree], found: list[Tree]) -> Row:
+def drop_outdated_scores(study: Study) -> None:
+    """Earlier releases also scored sentences that occur in training. Those are measured again."""
+    for path in (study.folder / "measured").glob("*.json"):
+        row = read_json(path).get("row", {})
+        if "by_length" in row and "also_in_training" not in row:
+            path.replace(path.with_suffix(".outdated"))
+
+
+def scored(study: Study, treebank: Treebank, key: str, split: str, found: list[Tree]) -> Row:
     """Counts for each group of lengths. The trees are kept, for `score-trees` or EVALB itself."""
+    gold = treebank.unseen(split)
     (folder := study.folder / "trees").mkdir(exist_ok=True)
     write_lines(folder / f"gold-{split}.trees", gold)
     write_lines(folder / f"{key}.trees", found)
@@ -114,10 +124,11 @@ def scored(study: Study, key: str, split: str, gold: list[Tree], found: list[Tre
         spans = compare([ours], [theirs], unlabelled).counts.matched
         groups.setdefault(group, []).append((result.counts, spans))
     return {
+        "also_in_training": len(treebank.trees(split)) - len(gold),
         "by_length": {
             name: asdict(Counts.total(counts for counts, _ in groups[name]))
             | {"matched_spans": sum(spans for _, spans in groups[name])}
             for name in (*map(str, LENGTHS), "more")
             if name in groups
-        }
+        },
     }

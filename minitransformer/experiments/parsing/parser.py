@@ -31,7 +31,12 @@ from minitransformer.search import beam_search, start_decoding
 # The paper's model. Only its vocabulary is made differently.
 # Sinusoids have no last position, so it can read sentences longer than it was trained on.
 PARSER = Architecture(
-    "parser", vocabulary=whole_token_vocabulary, settings_in_use={"max_length": LONGEST_SENTENCE}
+    "parser",
+    vocabulary=whole_token_vocabulary,
+    settings_in_use={"max_length": LONGEST_SENTENCE},
+    # Train on every tree: different sentences often have the same moves. The experiment itself
+    # leaves trained-on sentences out of its scores.
+    split_version=1,
 )
 RUN = "parser"  # its name among a study's runs
 

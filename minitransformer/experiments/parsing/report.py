@@ -65,6 +65,9 @@ def table(results: Results) -> str:
             f"{run['parameters']:,} parameters; {run['steps']:,} steps, {run['epochs']} epochs of "
             f"{run['trained_on']:,} training trees{limit}."
         )
+    for split in ("test", "dev"):
+        if seen := results.rows.get(split, {}).get("also_in_training"):
+            notes.append(f"Not scored: {seen:,} {split} sentence(s) that also occur in training.")
     if "test" in results.rows and (left_out := counted(results.rows["test"])[0].skipped):
         notes.append(f"EVALB skips {left_out:,} test sentence(s) of nothing but punctuation.")
     notes.append(

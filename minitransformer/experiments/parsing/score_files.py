@@ -111,4 +111,5 @@ def figures(counts: Counts) -> dict[str, str]:
         "At most 2 crossing": percent(counts.little_crossed, counts.valid),
         "Tagging accuracy": percent(counts.right_tags, counts.words),
     }
-    return {k: str(v) for k, v in whole.items()} | {k: f"{v:.2f}" for k, v in shares.items()}
+    shown = {name: f"{share:.2f}" if counts.valid else "-" for name, share in shares.items()}
+    return {name: str(count) for name, count in whole.items()} | shown

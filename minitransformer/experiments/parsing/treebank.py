@@ -3,12 +3,13 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 from minitransformer.data.cache import digest_of, key_of
 from minitransformer.data.corpora import NAMED
 from minitransformer.data.folders import STEMS
+from minitransformer.data.hashes import sentence_hash
 from minitransformer.data.text import read_lines
 from minitransformer.experiments.parsing.trees import Tree, cleaned, parse_brackets
 from minitransformer.messages import UserError, note
@@ -22,6 +23,23 @@ CRAFT_ADDRESS = "https://github.com/UCDenver-ccp/CRAFT"
 class Treebank:
     trees: Callable[[str], list[Tree]]  # of "train", "dev" or "test", cleaned, read when asked for
     fingerprint: str
+
+    def unseen(self, split: str) -> list[Tree]:
+        """The trees of "dev" or "test" whose sentences do not occur in training."""
+        found = [tree for tree in self.trees(split) if words_hash(tree) not in self._trained_on]
+        if not found:
+            raise UserError(
+                f"Every {split} sentence is in the train split too, so none can be scored."
+            )
+        return found
+
+    @cached_property
+    def _trained_on(self) -> set[int]:
+        return set(map(words_hash, self.trees("train")))
+
+
+def words_hash(tree: Tree) -> int:
+    return sentence_hash(" ".join(tree.words()))
 
 
 def read_trees(path: str | Path, encoding: str = "utf-8-sig") -> list[Tree]:

@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 
 from minitransformer import pieces
-from minitransformer.autograd import no_grad
 from minitransformer.language.model import LanguageModel
 from minitransformer.language.recipe import LANGUAGE_MODEL
 from minitransformer.messages import UserError, note
-from minitransformer.nn import Batch, Embedding, Module, Transformer
+from minitransformer.nn import Embedding, Module, Transformer
 from minitransformer.pieces import Function, Table
-from minitransformer.probes import LONGEST_PROBE, agree, perturbed, random_sentences
+from minitransformer.probes import LONGEST_PROBE, agree
 from minitransformer.runs import code
 from minitransformer.runs.architecture import Architecture
 from minitransformer.runs.folder import RunConfig
+from minitransformer.runs.probe import probe_logits, take_probe
 from minitransformer.runs.settings import MY, Settings, with_dotted_keys
 
 PRESET_ADJUSTS = {
@@ -133,23 +133,22 @@ def with_record(
 ) -> RunConfig:
     needed = bool(own.keys() - pieces.SEARCH - pieces.TRAINER)
     needed = needed and not is_the_librarys_model(config, model, architecture)
-    return replace(config, code=code.record_of(own), needs_code=needed)
+    probe = config.probe or take_probe(model)
+    return replace(config, code=code.record_of(own), needs_code=needed, probe=probe)
 
 
 def is_the_librarys_model(config: RunConfig, model: Module, architecture: Architecture) -> bool:
-    """Whether the library alone computes the same logits from these weights, as with right answers.
+    """Whether the library alone computes the same logits from any weights, as with right answers.
 
     Then the folder opens without the user's code.
     """
-    size, longest = config.settings.vocab_size, min(config.settings.max_length, LONGEST_PROBE)
-    sentences = random_sentences(size, longest, 2), random_sentences(size, 1, longest)
-    with perturbed(model), no_grad():
-        theirs = model.logits(Batch.of(*sentences)).data  # type: ignore[attr-defined]
-        with pieces.only(architecture.pieces):
-            library = architecture.build(config.settings.model, config.seed)
-            try:
-                library.load({name: weight.data for name, weight in model.all_weights().items()})
-            except ValueError:
-                return False
-            ours = library.logits(Batch.of(*sentences)).data
+    tokens = min(config.settings.max_length, LONGEST_PROBE)
+    theirs = probe_logits(model, tokens)
+    with pieces.only(architecture.pieces):
+        library = architecture.build(config.settings.model, config.seed)
+        try:
+            library.load({name: weight.data for name, weight in model.all_weights().items()})
+        except ValueError:
+            return False
+        ours = probe_logits(library, tokens)
     return bool(np.isfinite(theirs).all()) and agree(theirs, ours, 2e-5)

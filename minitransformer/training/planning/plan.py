@@ -10,7 +10,7 @@ from typing import Any
 from minitransformer.data.corpora import NAMED, open_corpus
 from minitransformer.data.corpus import Corpus
 from minitransformer.data.languages import code_of
-from minitransformer.data.prepare import Prepared, prepare
+from minitransformer.data.prepare import Prepared
 from minitransformer.data.tokenizer import Tokenizer
 from minitransformer.language.recipe import LANGUAGE_MODEL
 from minitransformer.messages import UserError
@@ -19,6 +19,7 @@ from minitransformer.runs.architecture import TRANSFORMER, Architecture
 from minitransformer.runs.folder import RunConfig, lines_of, model_folder, read_config
 from minitransformer.runs.presets import preset_settings
 from minitransformer.runs.settings import Settings
+from minitransformer.runs.training_data import corpus_of, prepare_for
 from minitransformer.runs.training_lines import TrainingLines
 from minitransformer.training.planning.fine_tuning import fine_tuning_settings
 from minitransformer.training.planning.own_code import for_own_pieces
@@ -101,17 +102,6 @@ def resolved(path: str | Path) -> str:
     return str(Path(path).expanduser().resolve())
 
 
-def prepare_for(corpus: Corpus, settings: Settings, tokenizer: Tokenizer | None = None) -> Prepared:
-    return prepare(
-        corpus,
-        vocab_size=settings.vocab_size,
-        max_length=settings.max_length,
-        max_ratio=settings.max_ratio,
-        drop_copies=settings.drop_copies,
-        tokenizer=tokenizer,
-    )
-
-
 def first_settings(request: Request, preset: Settings) -> tuple[Settings, Tokenizer | None]:
     """A new run's settings and, if it fine-tunes a model, that model's tokenizer."""
     if request.init is None:
@@ -133,7 +123,8 @@ def training_lines(request: Request, corpus: Corpus, data: Prepared) -> Training
 
 
 def plan_new(request: Request) -> tuple[RunConfig, Corpus, Prepared]:
-    corpus, (location, *more) = request.corpus(), request.locations()
+    corpus = replace(request.corpus(), split_version=request.architecture.split_version)
+    location, *more = request.locations()
     preset = preset_settings(request.preset or DEFAULT_PRESET, location, corpus.languages)
     settings, tokenizer = first_settings(request, preset)
     if tokenizer is None and request.architecture.vocabulary:
@@ -154,18 +145,14 @@ def plan_new(request: Request) -> tuple[RunConfig, Corpus, Prepared]:
         columns=request.columns,
         init=request.first_model(),
         training_lines=training_lines(request, corpus, data),
+        split_version=corpus.split_version,
     )
     return config, corpus, data
 
 
 def prepare_like_rank_0(config: RunConfig, tokenizer: Tokenizer) -> Prepared:
     """Rank 0 has just prepared it, so with a shared cache this only maps the files."""
-    corpus = open_corpus(
-        [config.data, *config.more_data],
-        config.langs,
-        encoding=config.encoding,
-        columns=config.columns,
-    )
+    corpus = corpus_of(config)
     data = prepare_for(corpus, config.settings, tokenizer)
     if data.fingerprint != config.data_fingerprint:
         raise UserError(f"{corpus.description} does not hold the same pairs on every machine.")
@@ -205,7 +192,7 @@ def plan_resumed(request: Request, folder: Path) -> tuple[RunConfig, Corpus, Pre
         langs=request.langs or config.langs,
         encoding=request.encoding or config.encoding,
     )
-    corpus = request.corpus()
+    corpus = replace(request.corpus(), split_version=config.split_version)
     settings = resumed_settings(request, folder, config, "-".join(corpus.languages))
     data = prepare_for(corpus, settings, tokenizer)
     if data.fingerprint != config.data_fingerprint:

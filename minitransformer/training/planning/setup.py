@@ -15,6 +15,7 @@ from minitransformer.kernels.devices import CPU, Device
 from minitransformer.kernels.portability import device_for_code
 from minitransformer.kernels.verify import verified
 from minitransformer.language.recipe import LANGUAGE_MODEL
+from minitransformer.language.text import the_same_text
 from minitransformer.messages import UserError, note
 from minitransformer.pieces import Table
 from minitransformer.probes import random_sentences
@@ -27,6 +28,7 @@ from minitransformer.runs.folder import (
     code_to_run,
     model_folder,
     read_config,
+    refuse_another_model,
     write_config,
 )
 from minitransformer.training.checkpoints import Checkpoint, Checkpoints
@@ -34,6 +36,7 @@ from minitransformer.training.loop import Loop
 from minitransformer.training.parallel.ranks import Ranks
 from minitransformer.training.planning.estimates import announce_space, refuse_what_cannot_fit
 from minitransformer.training.planning.fine_tuning import start_from
+from minitransformer.training.planning.held_out import really_held_out, seen_after_training
 from minitransformer.training.planning.own_code import (
     build_model,
     code_to_resume,
@@ -46,7 +49,7 @@ from minitransformer.training.planning.plan import (
     plan_resumed,
     prepare_like_rank_0,
 )
-from minitransformer.training.planning.text_plan import plan_text, the_same_text
+from minitransformer.training.planning.text_plan import plan_text
 from minitransformer.training.step import Stepper
 from minitransformer.training.steppers import choose_stepper
 from minitransformer.training.tasks import task_for
@@ -67,6 +70,9 @@ def set_up(
         config, corpus, prepared = plan(request, folder, resuming=before is not None)
         device, table = choose_device(config, request.architecture, device, ranks)
         start, model = last_checkpoint(folder), build_model(config, request.architecture)
+        refuse_another_model(folder, config, request.architecture, model)
+        seen = seen_after_training(folder, config, prepared, resuming=before is not None)
+        corpus, prepared = really_held_out(config, corpus, prepared, seen)
         first_weights = None
         if config.init and not start:
             start_from(model_folder(config.init), model)
@@ -84,6 +90,7 @@ def set_up(
         if not (was_finished and loop.finished and same_choice(before or config, config)):
             code.write_copy(folder, own)
             write_config(folder, config, prepared.tokenizer)
+            seen.write(folder)
         Checkpoints(folder).folder.mkdir(exist_ok=True)
         tokenizer = prepared.tokenizer.model
         ranks.broadcast((folder, config, tokenizer, start, first_weights, device.name, set(table)))

@@ -3,13 +3,13 @@
 from dataclasses import replace
 from pathlib import Path
 
-from minitransformer.data.tokenizer import Tokenizer
+from minitransformer.data.corpus import SPLIT_VERSION
 from minitransformer.language.recipe import (
     LANGUAGE_MODEL,
     preset_settings,
     refuse_translation_settings,
 )
-from minitransformer.language.text import PreparedText, prepare_text
+from minitransformer.language.text import PreparedText, prepare_text, the_same_text
 from minitransformer.messages import UserError, note
 from minitransformer.runs.folder import RunConfig, read_config
 from minitransformer.training.planning.plan import (
@@ -29,9 +29,10 @@ def plan_text(request: Request, folder: Path, resuming: bool) -> tuple[RunConfig
             raise UserError(f"{flag} is for translation. Leave it out for a language model.")
     refuse_translation_settings(request.changes)
     config, data = plan_resumed(request, folder) if resuming else plan_new(request)
+    copies = f" Copies of them, {data.copies:,} characters, are dropped." if data.copies else ""
     note(
-        f"{Path(config.data).name}: {len(data.tokens):,} training tokens. Its last "
-        f"{len(data.val):,} and {len(data.test):,} characters are for validation and test."
+        f"{Path(config.data).name}: {len(data.tokens):,} training tokens. {len(data.val):,} and "
+        f"{len(data.test):,} characters are set aside for validation and test.{copies}"
     )
     return config, data
 
@@ -53,6 +54,7 @@ def plan_new(request: Request) -> tuple[RunConfig, PreparedText]:
         vocab_size_asked=settings.vocab_size,
         architecture=LANGUAGE_MODEL.name,
         init=request.first_model(),
+        split_version=SPLIT_VERSION,
     )
     return config, data
 
@@ -67,14 +69,3 @@ def plan_resumed(request: Request, folder: Path) -> tuple[RunConfig, PreparedTex
         minutes=resumed_minutes(request, config),
     )
     return config, the_same_text(config, tokenizer)
-
-
-def the_same_text(config: RunConfig, tokenizer: Tokenizer) -> PreparedText:
-    """For a resumed run, and for every rank but the first."""
-    data = prepare_text(Path(config.data), config.encoding, tokenizer.size, tokenizer)
-    if data.fingerprint != config.data_fingerprint:
-        raise UserError(
-            f"{config.data} is not the text that the run was begun with. Give the original --text, "
-            "or start a new run with --init and another --out."
-        )
-    return data
