@@ -1,4 +1,7 @@
-"""format_1/ is a toy run that format version 1 wrote. Never write it again: add one beside it."""
+"""Each format_*/ is a toy run that a release wrote. Never write it again: add one beside it.
+
+Those of format 2 also hold their corpus, and the weights that the release reached by resuming.
+"""
 
 import json
 import shutil
@@ -8,7 +11,9 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from minitransformer import Translator, UserError, train, translate
+from minitransformer import Translator, UserError, evaluate, train, translate
+from minitransformer.runs.folder import read_config
+from minitransformer.runs.upgrading import add_records
 from minitransformer.training.reporting.metrics import read_metrics
 from tests.toys import TEST
 
@@ -32,6 +37,35 @@ def test_format_1_still_resumes(folder, counting, no_curves):
     run = train(counting, out=folder, resume=True, steps=last["step"] + 2, device="cpu")
     assert run.scores.bleu > 90
     assert read_metrics(folder)[-2] == last
+
+
+@pytest.mark.parametrize("name", ["format_2", "format_2_text"])
+def test_format_2_resumes_on_its_old_split_to_the_same_weights(name, tmp_path, no_curves):
+    folder = shutil.copytree(FORMAT_1.with_name(name), tmp_path / "run")
+    data = {"data": folder / "pairs.tsv"} if name == "format_2" else {"text": folder / "text.txt"}
+    for steps in 6, 8:  # the second time it is a folder of today's format
+        run = train(**data, out=folder, resume=True, steps=steps, device="cpu")
+    found, expected = (
+        safetensors.numpy.load_file(folder / f"{file}.safetensors")
+        for file in ("model", "at-step-8")
+    )
+    # A key's bias has no gradient but rounding, which Adam magnifies.
+    for key in (key for key in expected if not key.endswith("key.bias")):
+        np.testing.assert_allclose(found[key], expected[key], atol=1e-3, err_msg=key)
+    if name == "format_2":  # it is still trained on two of its test pairs, but not scored on them
+        assert run.scores.sentences == 2 and "without the 2 in" in run.scores.test_set
+
+
+def test_a_run_of_format_2_can_be_given_its_records(tmp_path):
+    folder = shutil.copytree(FORMAT_1.with_name("format_2"), tmp_path / "run")
+    table = folder / "pairs.tsv"
+    assert evaluate(folder, data=table, device="cpu").test_set.endswith("all pairs")
+    add_records(folder, [table])
+    assert "held-out test split without" in evaluate(folder, data=table, device="cpu").test_set
+    assert read_config(folder)[0].probe
+    table.write_bytes(table.read_bytes().replace(b"six", b"seven"))
+    with pytest.raises(UserError, match="no longer holds the pairs"):
+        add_records(folder, [table])
 
 
 def test_weights_saved_by_another_program_in_half_precision_load(folder):

@@ -12,6 +12,7 @@ import minitransformer as mt
 from minitransformer import nn, pieces
 from minitransformer.nn import ModelConfig, Transformer
 from minitransformer.runs.probe import passes, take_probe
+from minitransformer.runs.storage import read_arrays, write_arrays
 from tests.toys import TEXT_RUN, contents, quick_run
 
 pytestmark = pytest.mark.usefixtures("no_curves")
@@ -59,6 +60,12 @@ def test_after_an_edit_a_run_only_serves_as_a_start(trained, counting, tmp_path,
         mt.Translator.load(changed.folder, device="cpu")
     with pytest.raises(mt.UserError, match=REFUSAL):
         mt.Translator.load(changed.folder, device="cpu")
+
+
+def test_weights_in_16_bits_pass(trained, tmp_path):
+    path = shutil.copytree(trained.folder, tmp_path / "run") / "model.safetensors"
+    write_arrays(path, {name: w.astype(np.float16) for name, w in read_arrays(path)[0].items()})
+    assert mt.Translator.load(path.parent, device="cpu").config.probe
 
 
 def test_a_language_model_notices_too(verses, tmp_path, monkeypatch):
