@@ -160,13 +160,22 @@ def test_the_papers_size_runs_on_a_wsj_folder(tmp_path, monkeypatch, no_curves):
     (tmp_path / "wsj").mkdir()
     for section in range(25):
         tree = f"( (S (NP-SBJ (CD {section}))\n (VP (VBD rose))))"
+        tree += "( (S (NP (NNS Prices)) (VP (VBD fell)) (. .)))" * (section == 2)
+        tree += "( (S (NP (NNS PRICES)) (VP (VBD fell))))" * (section == 23)
         (tmp_path / f"wsj/wsj_{section:02}01.mrg").write_text(tree, encoding="utf-8")
     shrunk = {"layers": 1, "d_model": 8, "d_ff": 8, "steps": 2, "threads": 1}
     monkeypatch.setitem(RECIPES, "paper", ("parser", shrunk))
     place = {"data": tmp_path / "wsj", "out": tmp_path / "out"}
-    rows = run("parsing", size="paper", only="test", device="cpu", **place).rows
-    assert (rows["training"]["trees"], rows["test"]["beam"]) == (20, 21)
-    assert read_trees(tmp_path / "out/trees/test.trees")[0].words() == ["23", "rose"]
+    results = run("parsing", size="paper", only="test", device="cpu", **place)
+    assert (results.rows["training"]["trees"], results.rows["test"]["beam"]) == (21, 21)
+    [tree] = read_trees(tmp_path / "out/trees/test.trees")
+    assert tree.words() == ["23", "rose"]
+    assert "Not scored: 1 test sentence(s) that also occur in training" in results.table()
+
+    # An earlier release's measurement, which counted that sentence, is made again.
+    stored = tmp_path / "out/measured/test.json"
+    stored.write_bytes(stored.read_bytes().replace(b'"also_in_training": 1,', b""))
+    assert run("parsing", size="paper", only="test", device="cpu", **place).rows == results.rows
 
 
 @pytest.mark.parametrize("keys", [[], ["right-branching", "training"]])

@@ -134,6 +134,12 @@ def test_with_no_valid_sentence_there_is_no_score(tmp_path, cli):  # noqa: F811
     assert "Error: None of the 2 sentence(s) can be scored" in err
 
 
+def test_a_column_without_a_valid_sentence_has_no_score(tmp_path, cli):  # noqa: F811
+    (tmp_path / "long").write_text("(S" + " (N cat)" * 41 + ")", encoding="utf-8")
+    rows = cli("experiment", "score-trees", "long", "long").out.replace(" ", "").splitlines()
+    assert "|F1|100.00|-|" in rows
+
+
 def test_an_empty_file_is_refused(tmp_path):
     (tmp_path / "empty").write_bytes(b"\r\n")
     for read in (read_params, read_trees):
