@@ -3,8 +3,6 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from minitransformer import aliases  # noqa: F401
-
 if TYPE_CHECKING:
     from minitransformer.inference.attention_maps import attention_maps
     from minitransformer.inference.demo_server import demo

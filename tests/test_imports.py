@@ -9,7 +9,7 @@ from pathlib import Path
 import minitransformer
 
 PACKAGE = Path(minitransformer.__file__).parent
-ORDER = "aliases backend messages files pieces randomness autograd ops nn probes optim data search"
+ORDER = "backend messages files pieces randomness autograd ops nn probes optim data search"
 ORDER += " kernels runs inference language training experiments course doctor cli __main__"
 ORDER = ORDER.split()
 CORE = {"autograd", "ops", "nn", "optim", "search"}
