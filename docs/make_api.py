@@ -52,7 +52,8 @@ SECTIONS = [
     (
         "Autograd",
         "A Tensor has `+ - * / ** @`, `abs`, `len`, comparisons and NumPy's indexing, with "
-        "broadcasting. The other operand may be a number or an array.",
+        "broadcasting. The other operand may be a number or an array. `dim=` and `keepdim=` work "
+        "for `axis=` and `keepdims=`. Within `no_grad`, `weight -= change` updates a weight.",
         {
             "autograd": "Tensor no_grad op check_gradients numerical_gradient GradientError Node:",
             "backend": "array_module to_host",

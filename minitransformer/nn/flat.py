@@ -154,10 +154,10 @@ def gather(gradients: Array) -> None:
     flat = _flats.get(id(gradients))
     if flat is None or flat.weights() is None or (module := flat.module()) is None:
         return
-    trained = {id(weight): (name, weight) for name, weight in module.parameters().items()}
+    held = {id(weight): (name, weight) for name, weight in module.all_weights().items()}
     strays = []
     for weight, values, gradient in flat.living():
-        name, _ = trained.pop(id(weight), (None, None))
+        name, _ = held.pop(id(weight), (None, None))
         if name is None or weight.node is None:
             if values.has_lent(weight.data):
                 set_data(weight, weight.data.copy())
@@ -167,9 +167,10 @@ def gather(gradients: Array) -> None:
                 refuse(name, "has another shape, dtype or device than")
             # A copy, since it may be a view of another weight's place.
             strays.append((weight, values, gradient, weight.data.copy()))
-    for name, weight in trained.values():
+    for name, weight in held.values():
         # A FlatLeaf belongs to other flat arrays, as when a new layer has its own optimizer.
-        if weight.grad is not None and not isinstance(weight.node, FlatLeaf):
+        left_out = weight.grad is not None and not isinstance(weight.node, FlatLeaf)
+        if left_out and name in module.parameters():
             refuse(name, "was not among the weights to train")
     for weight, values, gradient, data in strays:
         tie(weight, values, gradient, values.holding(data), gradient.holding(weight.grad))

@@ -1,14 +1,16 @@
-"""What a user of PyTorch types at a module: each habit works, or is refused with our spelling.
+"""What a user of PyTorch types at a module or at Adam: each habit works, or is refused by name.
 
 There is no mathematics here, and a first reading can skip this file.
 """
 
-from typing import Any
+import functools
+from typing import Any, cast
 
 from minitransformer.autograd import Tensor
 from minitransformer.autograd.graph import is_recording, topological_order
 from minitransformer.autograd.habits import refusing
 from minitransformer.nn.flat import FlatLeaf, Parameter, flat_state, restore
+from minitransformer.pieces import F
 
 # From PyTorch's names to what to write here.
 MODULE_SPELLINGS = {
@@ -76,3 +78,18 @@ def in_place_of(weight: Tensor, value: Any, name: str) -> Any:
         f"change its values, assign to `{name}.data`. To keep them, set `{name}.requires_grad = "
         f"False`. To put something else there, `del` it first."
     )
+
+
+def taking_flat_arrays(init: F) -> F:
+    """For Adam's constructor, whose arguments are not PyTorch's."""
+
+    @functools.wraps(init)
+    def checked(self: Any, *args: Any, **keywords: Any) -> None:
+        if "lr" in keywords or "betas" in keywords or not all(hasattr(x, "flags") for x in args):
+            raise TypeError(
+                "Adam takes flat arrays, and its learning rate at each step. Use "
+                "adam = Adam(*model.flatten(), beta1=..., beta2=...), then adam.step(rate)."
+            )
+        init(self, *args, **keywords)
+
+    return cast(F, checked)

@@ -51,6 +51,8 @@ def on_any_rank(layer_norm: Op) -> Op:
                     f"layer_norm needs a gain and a bias of shape {x.shape[-1:]}, "
                     f"not {weight.shape}"
                 )
+        if "eps" in keywords:
+            keywords["eps"] = float(keywords["eps"])  # NumPy's float64 would widen the output
         if x.ndim == 2:
             return layer_norm(x, *weights, **keywords)
         return layer_norm(x.reshape(-1, x.shape[-1]), *weights, **keywords).reshape(x.shape)

@@ -1,6 +1,8 @@
 """Adam (section 5.3), and gradient clipping."""
 
 from minitransformer.backend import Array, array_module
+from minitransformer.nn.flat import gather
+from minitransformer.nn.habits import taking_flat_arrays
 from minitransformer.pieces import piece
 
 
@@ -40,6 +42,7 @@ def clip_norm(gradient: Array, limit: float) -> Array:
 class Adam:
     """Adam with the paper's constants, over the flat arrays that Module.flatten() returns."""
 
+    @taking_flat_arrays
     def __init__(
         self,
         weights: Array,
@@ -58,6 +61,7 @@ class Adam:
 
     def step(self, rate: float) -> None:
         """Update the weights, and clear the gradients, which backward() only ever adds to."""
+        gather(self.gradients)  # in case a weight was assigned, frozen or replaced since flatten()
         self.steps += 1
         if self.weight_decay:  # not in the paper; apart from the gradient, as in AdamW
             self.weights *= 1 - rate * self.weight_decay
@@ -72,4 +76,9 @@ class Adam:
             beta2=self.beta2,
             eps=self.eps,
         )
+        self.gradients.fill(0)
+
+    def zero_grad(self) -> None:
+        """Clear the gradients without an update."""
+        gather(self.gradients)
         self.gradients.fill(0)

@@ -15,6 +15,8 @@ class Optimizer:
     """
 
     def __init__(self, weights: Mapping[str, Tensor]) -> None:
+        if not isinstance(weights, Mapping):
+            raise TypeError(f"{type(self).__name__} takes weights by name: model.parameters()")
         self.weights, self.steps = dict(weights), 0
         self.states = {name: self.new_state(name, w.data) for name, w in weights.items()}
 
@@ -30,6 +32,12 @@ class Optimizer:
         """Update the weights, and clear the gradients, which backward() only ever adds to."""
         self.steps += 1
         self.update_each(self.weights, rate)
+
+    def zero_grad(self) -> None:
+        """Clear the gradients without an update."""
+        for weight in self.weights.values():
+            if weight.grad is not None:
+                weight.grad.fill(0)
 
     def update_each(self, names: Iterable[str], rate: float) -> None:
         for name in names:
