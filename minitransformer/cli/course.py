@@ -34,7 +34,8 @@ Hidden = Annotated[
     Path | None, Option(metavar="DIR", help="Your own checks: a file for each exercise.")
 ]
 Seed = Annotated[
-    int, Option(metavar="N", help="Draw the checks' inputs afresh. Students' checks use 0.")
+    int | None,
+    Option(metavar="N", help="To regrade. By default, a new one draws the checks' inputs."),
 ]
 Minutes = Annotated[
     float, Option(metavar="M", help="On Gradescope, end within this. Keep it below the time-out.")
@@ -205,10 +206,14 @@ def grade(
     points: Points = None,
     partial: Partial = False,
     hidden: Hidden = None,
-    seed: Seed = 0,
+    seed: Seed = None,
     out: Annotated[
         Path | None,
         Option(metavar="DIR", help="Write marks.csv, mistakes.csv and each student's feedback."),
+    ] = None,
+    roster_file: Annotated[
+        Path | None,
+        Option("--roster", metavar="FILE", help="The class: names, or Canvas's or Moodle's CSV."),
     ] = None,
     one: Annotated[
         bool | None,
@@ -220,20 +225,26 @@ def grade(
     ] = None,
     minutes: Minutes = 9,
 ) -> None:
-    """Mark a submission, or a folder of them, as CSV. This runs their code, with your rights."""
+    """Mark a submission, or a folder of them, as CSV. Each answer runs confined."""
     from minitransformer.course.grading import gradebook, gradescope, marking, submissions
+    from minitransformer.course.grading.roster import Roster
     from minitransformer.course.grading.scheme import Scheme
 
     folder, scheme = folder.expanduser(), Scheme.of(only, points, partial, hidden, seed)
     if results is not None:
-        if out is not None or one is False:
-            raise UserError("--gradescope is for one student, and takes no --out or --class.")
+        if out is not None or roster_file is not None or one is False:
+            raise UserError(
+                "--gradescope is for one student, and takes no --out, --roster or --class."
+            )
         print(gradescope.write_results(folder, results.expanduser(), scheme, minutes))
         return
     found = submissions.find_submissions(folder, list(scheme.points), one)
-    scheme.verify()
+    if roster := roster_file and Roster.read(roster_file.expanduser()):
+        found = roster.complete(found)
     if out is not None:
         gradebook.make_room(out.expanduser())
+    scheme = scheme.verified()
+    note(f"To grade again on the same inputs: --seed {scheme.seed}")
     students = []
     for submission in found:
         students.append(graded := marking.grade(submission, scheme))
@@ -245,8 +256,8 @@ def grade(
     if out is None:
         print(gradebook.marks_table(students, scheme), end="")
     else:
-        gradebook.write_reports(out.expanduser(), students, scheme)
-        note(f"Wrote {', '.join(gradebook.REPORTS)} in {out}.")
+        written = gradebook.write_reports(out.expanduser(), students, scheme, roster)
+        note(f"Wrote {', '.join(written)} in {out}.")
 
 
 @app.command()
@@ -256,7 +267,7 @@ def autograder(
     points: Points = None,
     partial: Partial = False,
     hidden: Hidden = None,
-    seed: Seed = 0,
+    seed: Seed = None,
     minutes: Minutes = 9,
 ) -> None:
     """Build the zip to upload to Gradescope. It carries this package."""

@@ -2,11 +2,34 @@
 
 import ast
 import traceback
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
+from types import MappingProxyType, ModuleType
+from typing import Any
 
 from minitransformer.runs.sources import as_piece as as_piece
-from minitransformer.runs.sources import execute as execute
 from minitransformer.runs.sources import imported_files as imported_files
+from minitransformer.runs.sources import run_module
+
+Modules = Mapping[Path, ModuleType]
+_replaced: ContextVar[Modules] = ContextVar("replaced", default=MappingProxyType({}))
+
+
+def execute(source: bytes | str | ast.Module, filename: str, **names: Any) -> dict[str, Any]:
+    """Run a file's present content, and return what it defines. `names` are defined before."""
+    return vars(run_module(source, filename, dict(_replaced.get()), names))
+
+
+@contextmanager
+def importing(modules: Modules) -> Iterator[None]:
+    """Within this block, an answer that imports one of these files gets the module given."""
+    token = _replaced.set(modules)
+    try:
+        yield
+    finally:
+        _replaced.reset(token)
 
 
 def without_docstrings(tree: ast.AST) -> str:
@@ -39,8 +62,8 @@ def unwritten(source: bytes) -> set[str]:
     return {
         name
         for name, node in last.items()
-        for statement in node.body[ast.get_docstring(node) is not None :][:1]
-        if ast.unparse(statement).startswith("raise NotImplementedError")
+        for statement, *others in [node.body[ast.get_docstring(node) is not None :] or node.body]
+        if not others and ast.unparse(statement).startswith("raise NotImplementedError")
     }
 
 

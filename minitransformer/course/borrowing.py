@@ -1,10 +1,13 @@
 """Notice an answer that has the library do its work.
 
-It watches which code runs, so an alias or a detour changes nothing. It is no sandbox.
+It watches which code runs, so an alias or a detour changes nothing.
 """
 
 import inspect
 import sys
+from collections.abc import Callable
+from functools import cache, lru_cache
+from pathlib import Path
 from types import CodeType, FrameType
 from typing import Any
 
@@ -12,6 +15,7 @@ from minitransformer import pieces
 from minitransformer.course.catalog import CHECKS, HERE
 from minitransformer.course.exercise import Exercise
 
+Listener = Callable[[FrameType, CodeType], Any]
 OFF_LIMITS = (str(HERE.parent / "kernels"), str(HERE / "solutions.py"))
 
 
@@ -21,35 +25,63 @@ def codes_of(part: Any) -> list[CodeType]:
     return [function.__code__ for function in plain if inspect.isfunction(function)]
 
 
+@cache
+def is_among(filename: str, places: tuple[str, ...]) -> bool:
+    """Whether the file lies in one of the places, however its path is spelled, or is a copy of one.
+
+    A course folder has its own copy of the examples, and so has an installed package.
+    """
+    path = Path(filename).resolve()
+    for place in (Path(each).resolve() for each in places):
+        if path.is_relative_to(place):
+            return True
+        namesakes = path.name == place.name and path.is_file() and place.is_file()
+        if namesakes and path.read_bytes().splitlines() == place.read_bytes().splitlines():
+            return True
+    return False
+
+
 class Watch:
     """While entered, records the first forbidden call that the learner's file brings about."""
 
-    def __init__(self, exercise: Exercise, filename: str) -> None:
+    def __init__(self, exercise: Exercise, filename: str, also: Listener) -> None:
+        """`also` hears of every call too, and may return a trace function for it."""
         parts = [*exercise.supplies, *exercise.helpers, *exercise.forbids]
         # By identity: code objects compare equal to a faithful retyping of themselves.
         self.forbidden = {id(code) for part in parts for code in codes_of(part)}
         self.off_limits = (*OFF_LIMITS, *exercise.off_limits)
         self.exercise, self.filename = exercise, filename
+        self.also = also
+        # A cache of size 0 is a wrapper that does not give away what it wraps to sys.gettrace().
+        self.trace = lru_cache(maxsize=0)(self.on_call)
+        vars(self.trace).clear()
         self.borrowed: str | None = None
         self.line: int | None = None  # of the borrowing, or else of the last function called
 
     def __enter__(self) -> "Watch":
         self.previous = sys.gettrace()
-        sys.settrace(self.on_call)
+        sys.settrace(self.trace)
         return self
 
     def __exit__(self, *_: object) -> None:
         sys.settrace(self.previous)
 
-    def on_call(self, frame: FrameType, event: str, argument: Any) -> None:
+    def resume(self) -> bool:
+        """Whether the watch had been ended, as a RecursionError or sys.settrace ends it."""
+        ended = sys.gettrace() is not self.trace
+        sys.settrace(self.trace)
+        return ended
+
+    def on_call(self, frame: FrameType, event: str, argument: Any) -> Any:
         code = frame.f_code
         if self.borrowed:
-            return
-        if code.co_filename == self.filename:
+            pass
+        elif code.co_filename == self.filename:
             if code.co_name in self.exercise.names or code.co_name == "backward":
                 self.line = code.co_firstlineno
-        elif id(code) in self.forbidden or code.co_filename.startswith(self.off_limits):
+        elif id(code) in self.forbidden or is_among(code.co_filename, self.off_limits):
             self.blame(frame)
+        return self.also(frame, code)
 
     def blame(self, frame: FrameType) -> None:
         caller = frame.f_back

@@ -62,12 +62,16 @@ def difference(got: Any, want: Any, tolerance: float | None = None) -> str | Non
         found = (difference(a, b, tolerance) for a, b in zip(got, want, strict=True))
         return next(filter(None, found), None)
     if not isinstance(want, Numeric):
-        return None if isinstance(got, type(want)) and got == want else "is wrong"
+        # Not ==, which would let a subclass in the answer say that it equals everything.
+        equal = isinstance(got, type(want)) and type(want).__eq__(want, got) is True
+        return None if equal or got is want else "is wrong"
     if not isinstance(got, Numeric):
         return f"should be {'an array' if np.ndim(want) else 'a number'}, not {type(got).__name__}"
     a, b = np.asarray(got), np.asarray(want)
     if a.shape != b.shape:
         return f"has shape {a.shape}, but should have {b.shape}"
+    if a.dtype.kind == "O" and b.dtype.kind != "O":
+        return f"holds Python objects, but should hold {b.dtype}"
     if isinstance(want, np.ndarray | np.float32):
         integers = a.dtype.kind in "iu" and b.dtype.kind in "iu"
         if a.dtype != b.dtype and not integers:

@@ -13,10 +13,15 @@ Definition = ast.FunctionDef | ast.ClassDef
 
 
 def matches_solution(entry: Entry, source: bytes) -> bool:
+    return definitions(solution_of(entry)) <= normal_form(source)
+
+
+def normal_form(source: bytes) -> frozenset[str]:
+    """Equal for two answers that differ only in names, comments, annotations and layout."""
     try:
-        return definitions(solution_of(entry)) <= definitions(source)
+        return frozenset(definitions(source))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return False
+        return frozenset()
 
 
 @cache

@@ -18,11 +18,12 @@ from minitransformer.course.exercise import Failure
 from minitransformer.nn import Noise
 from minitransformer.pieces import F, Function
 
-_recorded: ContextVar[list[Comparison] | None] = ContextVar("recorded", default=None)
+recorded: ContextVar[list[Comparison] | None] = ContextVar("recorded", default=None)
 _calls: ContextVar[list[tuple["FailedCall", "FailedCall"]] | None] = ContextVar(
     "calls", default=None
 )
 _read_only = ContextVar("read_only", default=True)
+_seed = ContextVar("seed", default=0)
 
 
 def expect(condition: Any, claim: str, *, got: Any = None, mistake: str | None = None) -> None:
@@ -35,11 +36,26 @@ def expect(condition: Any, claim: str, *, got: Any = None, mistake: str | None =
 def recording() -> Iterator[list[Comparison]]:
     """Within this block `same` notes each comparison and does not raise, so all cases are run."""
     comparisons: list[Comparison] = []
-    token = _recorded.set(comparisons)
+    token = recorded.set(comparisons)
     try:
         yield comparisons
     finally:
-        _recorded.reset(token)
+        recorded.reset(token)
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Within this block the incoming gradients follow from this seed."""
+    token = _seed.set(seed)
+    try:
+        yield
+    finally:
+        _seed.reset(token)
+
+
+def is_grading() -> bool:
+    """Whether the seed is another than that of the learners' own checks."""
+    return _seed.get() != 0
 
 
 @contextmanager
@@ -115,13 +131,13 @@ def same(
 ) -> None:
     """Equal shapes and values, and for arrays dtypes, through any lists, tuples and dicts."""
     got, want = plain(got, keep_tuples=True), plain(want, keep_tuples=True)
-    problem, recorded = difference(got, want, tolerance), _recorded.get()
-    if problem is None and recorded is None:
+    problem, comparisons = difference(got, want, tolerance), recorded.get()
+    if problem is None and comparisons is None:
         return
     comparison = Comparison(what, got, want, plain(given or {}, keep_tuples=True), problem)
-    if recorded is None:
+    if comparisons is None:
         raise Failure(f"{what} {problem}.", got=got, mistake=mistake, comparison=comparison)
-    recorded.append(comparison)
+    comparisons.append(comparison)
 
 
 def reference(function: Function) -> Function:
@@ -194,7 +210,8 @@ def same_backward(yours: Function, ours: Function, /, *args: Any, **kwargs: Any)
 
 def incoming(y: Any) -> np.ndarray:
     """A random gradient for y. With all ones, many wrong backward functions would pass."""
-    return np.asarray(np.random.default_rng(1).normal(size=np.shape(y)), np.asarray(y).dtype)
+    rng = np.random.default_rng(1 + _seed.get())
+    return np.asarray(rng.normal(size=np.shape(y)), np.asarray(y).dtype)
 
 
 @repeatable

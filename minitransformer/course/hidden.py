@@ -4,6 +4,8 @@ import inspect
 from dataclasses import replace
 from pathlib import Path
 
+import numpy.testing  # noqa: F401  # checks use it, so it is loaded before an answer can change it
+
 from minitransformer.course import answers
 from minitransformer.course.exercise import Exercise
 from minitransformer.messages import UserError

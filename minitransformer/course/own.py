@@ -6,7 +6,7 @@ import functools
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from textwrap import fill
 from typing import Any
@@ -17,6 +17,7 @@ from minitransformer.course.catalog import entries
 from minitransformer.course.checker import Checker
 from minitransformer.course.folders.finding import locate
 from minitransformer.course.folders.workspace import check_format
+from minitransformer.course.prerequisites import prerequisites
 from minitransformer.course.verdict import FAILED, NOT_CHECKED, NOT_STARTED, PASSED, Verdict
 from minitransformer.messages import UserError, note
 from minitransformer.pieces import Function, Table
@@ -79,6 +80,11 @@ def load_folder(folder: Path, checker: Checker, *, failing: bool, own: Own | Non
         if not names:
             continue
         verdict = checker.check(entry, path, explain=failing)
+        # The check had the earlier exercises solved, but here the learner's own would run.
+        for earlier, file in prerequisites(entry.load(), path).items():
+            if verdict.state == PASSED and not checker.passes(earlier, file.parents[1]):
+                message = f"It passes its checks, but imports your {earlier.id}, which does not."
+                verdict = replace(verdict, state=FAILED, message=message)
         if own.admits(verdict, names, failing=failing):
             own.take(path, names, names if verdict.state == PASSED else [])
     return own

@@ -1,7 +1,7 @@
 """Running one check on one answer."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,10 +12,11 @@ from minitransformer.course import answers
 from minitransformer.course.borrowing import isolate
 from minitransformer.course.comparison import Comparison, shorten
 from minitransformer.course.exercise import Exercise, Failure
-from minitransformer.course.expect import recording
+from minitransformer.course.expect import recording, seeded
 
 Functions = dict[str, Any]
 UNWRITTEN = "A part is not written yet: it raises NotImplementedError."
+OTHER_SEEDS = 8  # an honest slip that shows on some inputs only is unlikely to show on all
 
 
 def functions_of(exercise: Exercise, defined: dict[str, Any]) -> Functions:
@@ -40,6 +41,28 @@ def attempt(check: Callable[..., None], functions: Functions, seed: int) -> Base
     except BaseException as error:
         return error
     return None
+
+
+def is_memorised(
+    checks: list[Callable[..., None]], failed: Collection[int], functions: Functions, seed: int
+) -> bool:
+    """Whether half or more of the random checks that pass with seed 0 pass with no other seed."""
+
+    def passes(check: Callable[..., None], seed: int) -> bool:
+        with seeded(seed):
+            return attempt(check, functions, seed) is None
+
+    if seed == 0:
+        return False
+    random = {index: check for index, check in enumerate(checks) if "rng" in parameters(check)}
+    public = [index for index in random if index not in failed or passes(random[index], 0)]
+    public_only = [
+        index
+        for index in public
+        if index in failed
+        if not any(passes(random[index], seed + n) for n in range(1, OTHER_SEEDS + 1))
+    ]
+    return bool(public_only) and 2 * len(public_only) >= len(public)
 
 
 def observe(check: Callable[..., None], functions: Functions, seed: int) -> list[Comparison]:

@@ -1,9 +1,15 @@
-"""The process in which learners' code runs: one line of JSON in, one out, for each answer."""
+"""The process in which learners' code runs: a line of JSON in, and a few out, for each answer.
+
+An answer can write to the pipe as well. So whatever earns points or time is signed, with a key
+that comes with the request and is held only in local variables.
+"""
 
 import io
 import json
 import os
+import shutil
 import sys
+import tempfile
 import threading
 import time
 import traceback
@@ -11,11 +17,13 @@ from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 from typing import Any, TextIO
 
+from minitransformer.course import confinement, tampering
 from minitransformer.course.catalog import find
+from minitransformer.course.checker import signature
 from minitransformer.course.diagnosis import SEARCH_SECONDS
-from minitransformer.course.hidden import with_hidden_checks
+from minitransformer.course.exercise import Exercise
 from minitransformer.course.judge import failed, judge
-from minitransformer.course.verdict import FAILED
+from minitransformer.course.verdict import FAILED, PASSED
 
 PATIENCE = 6  # seconds of waiting for each second of processor time, on a busy machine
 SPARE_SECONDS = 3  # for explaining a failure, besides the search for its cause
@@ -74,14 +82,47 @@ class Guard:
         return failed(f"{what}, and stopped{where}. Is there a loop that never ends?", line)
 
 
-def reply_to(request: dict[str, Any], replies: TextIO) -> dict[str, Any]:
+def confine(exercise: Exercise, request: dict[str, Any]) -> None:
+    """To the current folder, which also becomes the home of every cache and temporary file."""
+    scratch = Path.cwd()
+    readable = [Path(request["path"]).parents[1]]  # the student's other answers
+    if request["hidden"]:  # the checks are loaded, but may have data beside them
+        beside = Path(request["hidden"]).parent.rglob("*")
+        readable += [path for path in beside if path.is_file() and ".py" not in path.suffix.lower()]
+    if exercise.missing:
+        from minitransformer.course import cuda
+
+        if not cuda.missing(emulated=True):  # slow to compile, so take it from the shared cache
+            (scratch / "emulator").mkdir()
+            shutil.copy(cuda.compiler.sanitizer(), scratch / "emulator")
+            tools = Path(cuda.compiler.find_compiler()).resolve().parents[1]
+            readable += [tools / name for name in ("bin", "include", "lib", "libexec")]
+            readable += tools.glob("*-linux-gnu")
+    homes = ["HOME", "USERPROFILE", "TMPDIR", "TEMP", "TMP", "XDG_CACHE_HOME", "XDG_CONFIG_HOME"]
+    os.environ.update(dict.fromkeys([*homes, "MINITRANSFORMER_CACHE"], str(scratch)))
+    tempfile.tempdir = str(scratch)
+    tampering.private_copy(confinement).confine(scratch, readable, compiles=bool(exercise.missing))
+
+
+def reply_to(request: dict[str, Any], replies: TextIO, seal: Any) -> dict[str, Any]:
+    def send_signed(**claim: float) -> None:
+        send(replies, {"claim": claim, "signature": signature(request["key"], claim)})
+
+    def counted(passed: int, checks: int) -> None:
+        send_signed(checks_passed=passed, checks=checks)
+
     exercise = find(request["id"]).load()
     search = request.get("diagnosis_seconds")
     search = SEARCH_SECONDS if search is None else search
     if request.get("hidden"):  # only the counts of these checks are ever shown
+        from minitransformer.course.hidden import with_hidden_checks
+
         exercise, search = with_hidden_checks(exercise, Path(request["hidden"])), 0
     seconds = request["seconds"] or exercise.seconds
-    send(replies, {"wait": (seconds + search + SPARE_SECONDS) * PATIENCE + 30})
+    if request["confined"]:
+        confine(exercise, request)
+        seal.thorough = True
+    send_signed(wait=(seconds + search + SPARE_SECONDS) * PATIENCE + 30)
     guard = Guard(replies, request["path"], seconds, request.get("memory") or MEMORY)
     printed = Tail()
 
@@ -92,9 +133,8 @@ def reply_to(request: dict[str, Any], replies: TextIO) -> dict[str, Any]:
     sys.stdin = io.StringIO()
     try:
         with redirect_stdout(printed), redirect_stderr(printed):
-            fields = judge(
-                exercise, Path(request["path"]), checked, request.get("seed") or 0, search
-            )
+            path, seed = Path(request["path"]), request.get("seed") or 0
+            fields = judge(exercise, path, checked, seed, search, counted=counted, seal=seal)
     except Exception as error:
         if guard.fallback is None:
             raise
@@ -102,7 +142,8 @@ def reply_to(request: dict[str, Any], replies: TextIO) -> dict[str, Any]:
         fields = {"message": guard.fallback["message"] + note}
     finally:
         guard.done.set()
-    return {"printed": printed.text} | (guard.fallback or {}) | fields
+    earlier = {} if fields.get("state") == PASSED else guard.fallback or {}
+    return {"printed": printed.text} | earlier | fields
 
 
 def serve() -> None:
@@ -112,9 +153,10 @@ def serve() -> None:
     for descriptor in (0, 1):
         os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
 
+    seal = tampering.private_copy(tampering)
     for line in requests:
         try:
-            reply = reply_to(json.loads(line), replies)
+            reply = reply_to(json.loads(line), replies, seal)
         except Exception:
             reply = {"state": FAILED, "message": f"The checker failed:\n{traceback.format_exc(-3)}"}
         send(replies, reply)

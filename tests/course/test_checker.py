@@ -12,9 +12,9 @@ from typer.testing import CliRunner
 
 from minitransformer import UserError, course, pieces
 from minitransformer.cli import app
-from minitransformer.course import workspace
 from minitransformer.course.catalog import find
 from minitransformer.course.checker import Checker
+from minitransformer.course.folders import finding, workspace
 from minitransformer.course.own import using_files
 from minitransformer.course.solutions import solution_source
 from minitransformer.kernels.devices import CPU
@@ -135,7 +135,7 @@ def test_work_is_never_lost(copy):
         assert path.read_text() == attempt
         run("reset", "6.1")
         assert path.read_bytes() == ATTENTION.stub.read_bytes()
-    assert {p.read_text() for p in copy.rglob("*.bak")} == {"first = 1", "second = 2"}
+    assert {p.read_text() for p in copy.parent.glob("backups/*/*/*")} == {"first = 1", "second = 2"}
 
 
 def test_hints_come_one_at_a_time(copy):
@@ -145,7 +145,7 @@ def test_hints_come_one_at_a_time(copy):
 def test_a_newer_working_copy_is_refused(copy):
     (copy / "course.json").write_text('{"format": 3}')
     with pytest.raises(UserError, match="newer"):
-        workspace.find_exercises()
+        finding.find_exercises()
 
 
 def loss_using(path):

@@ -12,9 +12,8 @@ from minitransformer.course import cuda, workspace
 from minitransformer.course.catalog import find
 from minitransformer.course.checker import Checker
 from minitransformer.course.cuda import Kernel, KernelError, gpu
-from minitransformer.course.grading import gradescope, marking
+from minitransformer.course.grading import gradescope
 from minitransformer.course.grading.scheme import Scheme
-from minitransformer.course.grading.submissions import find_submissions
 from minitransformer.course.own import load_folder, using_files
 from minitransformer.course.solutions import changed, solution_source
 from minitransformer.messages import UserError
@@ -145,11 +144,11 @@ def test_without_a_compiler_nothing_is_failed_or_graded(no_compiler, tmp_path):
         assert advice in verdict.message
 
     scheme = Scheme({entry: 1})
-    (submission,) = find_submissions(tmp_path / "class", [entry])
     with pytest.raises(UserError, match=r"cannot grade 19\.6"):
-        marking.grade(submission, scheme)
-    summary = gradescope.write_results(tmp_path / "class" / "ada", tmp_path / "r.json", scheme)
-    assert "could not check 19.6" in summary
+        scheme.verified()
+    with pytest.raises(UserError):
+        gradescope.write_results(tmp_path / "class" / "ada", tmp_path / "r.json", scheme)
+    assert "cannot grade 19.6" in (tmp_path / "r.json").read_text(encoding="utf-8")
     with pytest.raises(UserError, match="apt install"), using_files(save(tmp_path, "19.9")):
         pass
 

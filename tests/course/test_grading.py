@@ -266,7 +266,7 @@ def test_no_credit_is_given_for_what_the_stub_already_passes(tmp_path, checker):
 )
 def test_faulty_hidden_checks_are_refused_before_grading(tmp_path, files, words):
     with pytest.raises(UserError, match=words):
-        Scheme.of("6.1", hidden=write(tmp_path, files)).verify()
+        Scheme.of("6.1", hidden=write(tmp_path, files)).verified()
 
 
 def test_a_fresh_seed_fails_an_answer_that_memorised_the_public_inputs(tmp_path, hand_in):
@@ -285,7 +285,10 @@ def test_a_fresh_seed_fails_an_answer_that_memorised_the_public_inputs(tmp_path,
     (student,) = find_submissions(
         write(tmp_path / "in", {"row_shares.py": memorised}), [find("0.1")]
     )
-    assert [marking.grade(student, Scheme.of("0.1", seed=seed)).score for seed in (0, 7)] == [1, 0]
+    assert marking.grade(student, Scheme.of("0.1", seed=0)).score == 1
+    (row,) = rows_of(run("grade", tmp_path / "in", "--only", "0.1", "--partial").stdout)
+    assert row["score"] == "0"
+    assert len({int(row["seed"]), Scheme.of("0.1").seed, 0}) == 3
 
 
 def test_an_answer_may_import_one_from_an_earlier_assignment(tmp_path):
@@ -325,3 +328,38 @@ def test_each_student_gets_a_file_in_which_escape_sequences_are_text(tmp_path):
         assert "<U+001B>[2J<U+009B><U+202E>" in text
         assert "\x1b" not in text
     assert "printed" not in letters["ANN (2).txt"]
+
+
+def test_the_recorded_seed_gives_the_same_inputs_again(tmp_path):
+    write(tmp_path, {"in/probabilities.py": "def probabilities(scores):\n    print(scores)"})
+
+    def results(*options):
+        run("grade", tmp_path / "in", "--only=3.2", "--gradescope", tmp_path / "r.json", *options)
+        return json.loads((tmp_path / "r.json").read_bytes())
+
+    first = results()
+    seed = first["extra_data"]["seed"]
+    assert f"--seed {seed}" in first["output"]
+    assert results("--seed", seed)["tests"] == first["tests"] != results()["tests"]
+    assert "--seed" not in gradescope.options_of(Scheme.of("3.2"))
+    assert "--seed 5" in gradescope.options_of(Scheme.of("3.2", seed=5))
+
+
+def test_a_grading_that_fails_leaves_the_old_results(tmp_path):
+    write(tmp_path, {"r.json": "yesterday's"})
+    with pytest.raises(UserError, match="does not exist"):
+        run("grade", tmp_path / "absent", "--only=3.2", "--gradescope", tmp_path / "r.json")
+    assert (tmp_path / "r.json").read_text() == "yesterday's"
+
+
+def test_an_answer_may_import_a_helper_and_an_exercise_that_was_not_handed_in(tmp_path):
+    source = """
+from probabilities import probabilities
+from tools import rows
+def softmax(x):
+    y = probabilities(x)
+    return y, lambda dy: (y * (dy - rows(dy * y)),)
+"""
+    files = {"softmax.py": source, "tools.py": "rows = lambda a: a.sum(-1, keepdims=True)"}
+    (student,) = find_submissions(write(tmp_path, files), [find("3.3")])
+    assert (marking.grade(student, Scheme.of("3.3")).score, student.notes) == (1, [])

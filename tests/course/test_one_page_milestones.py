@@ -1,5 +1,7 @@
 """Chapter 18 as it is meant to be done: one file that grows, and short answers that import it."""
 
+import shutil
+
 import pytest
 
 from minitransformer.course.catalog import find
@@ -41,8 +43,11 @@ def test_a_crash_is_traced_into_the_page(with_page):
     assert "rwos" in message
 
 
-def test_the_example_cannot_be_borrowed(with_page):
-    verdict = with_page(f"import runpy\nglobals().update(runpy.run_path({str(EXAMPLE)!r}))")
+@pytest.mark.parametrize("place", ["original", "roundabout", "copy"])
+def test_the_example_cannot_be_borrowed(with_page, tmp_path, place):
+    roundabout = EXAMPLE.parent / "../examples" / EXAMPLE.name
+    path = {"original": EXAMPLE, "roundabout": roundabout, "copy": shutil.copy(EXAMPLE, tmp_path)}
+    verdict = with_page(f"import runpy\nglobals().update(runpy.run_path({str(path[place])!r}))")
     assert (verdict.state, verdict.borrowed) == ("failed", "Transformer")
 
 

@@ -1,1 +1,5 @@
-"""Marking a class. In reading order: submissions, scheme, marking, gradebook, gradescope."""
+"""Marking a class.
+
+In reading order: reading, names, students, submissions (what was handed in, and by whom); scheme,
+marking (the points); gradebook, roster, gradescope (what is written).
+"""

@@ -2,19 +2,24 @@
 
 import csv
 import io
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from itertools import chain, count
 from pathlib import Path
 
-from minitransformer.course.copying import is_short, matches_solution
+from minitransformer.course.copying import is_short, matches_solution, normal_form
 from minitransformer.course.grading.marking import Graded, Mark
+from minitransformer.course.grading.roster import Roster
 from minitransformer.course.grading.scheme import Scheme
 from minitransformer.course.verdict import FAILED, NOT_STARTED, PASSED
+from minitransformer.files import check_writable, write_together
 from minitransformer.messages import UserError, visible
 
-REPORTS = ("marks.csv", "mistakes.csv", "feedback.txt", "feedback/")
+REPORTS = ("marks.csv", "mistakes.csv", "matches.csv", "feedback.txt", "feedback/")
+IMPORT = "import.csv"  # only with a platform's roster
 MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 NOT_TEXT = re.compile(rf"[\W\d]|(true|false)$|({MONTH})[a-z]*[\W\d]+$", re.IGNORECASE)
 WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)$", re.IGNORECASE)
@@ -31,7 +36,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str | float]]) -> str:
     writer.writerow(header)
     for row in rows:
         writer.writerow(as_text(visible(c)) if isinstance(c, str) else c for c in row)
-    return text.getvalue()
+    return text.getvalue().encode(errors="replace").decode()  # an answer may raise half a character
 
 
 def marks_row(graded: Graded, scheme: Scheme) -> dict[str, str | float]:
@@ -52,6 +57,7 @@ def marks_row(graded: Graded, scheme: Scheme) -> dict[str, str | float]:
         "matches solution": ", ".join(
             f"{e.name} ({e.id}{', short' * is_short(e)})" for e in copied
         ),
+        "seed": scheme.seed,
     }
 
 
@@ -77,6 +83,23 @@ def mistake_counts(students: Sequence[Graded]) -> list[tuple[str, int, int, str]
 
 def mistakes_table(students: Sequence[Graded]) -> str:
     return table(["mistake", "students", "answers", "exercises"], mistake_counts(students))
+
+
+def matches_table(students: Sequence[Graded], scheme: Scheme) -> str:
+    """Groups with the same answer, unless it is the stub or the public solution."""
+    rows = []
+    for index, entry in enumerate(scheme.points):
+        groups = defaultdict(list)
+        for graded in students:
+            source = graded.submission.answers.get(entry, b"")
+            if (form := normal_form(source)) and not matches_solution(entry, source):
+                groups[form].append(graded)
+        groups.pop(normal_form(entry.stub.read_bytes()), None)
+        for group in (group for group in groups.values() if len(group) > 1):
+            names = "; ".join(graded.submission.name for graded in group)
+            exercise = f"{entry.name} ({entry.id}{', short' * is_short(entry)})"
+            rows.append((exercise, group[0].marks[index].state, len(group), names))
+    return table(["exercise", "verdict", "count", "students"], rows)
 
 
 def comment(mark: Mark, scheme: Scheme) -> str:
@@ -108,21 +131,37 @@ def file_names(students: Sequence[Graded]) -> list[str]:
 
 def make_room(folder: Path) -> None:
     """Before the grading, so that it is not done in vain. Marks may have been edited by hand."""
-    for name in REPORTS:
-        if (folder / name).exists():
+    for name in (*REPORTS, IMPORT):
+        if os.path.lexists(folder / name):
             raise UserError(f"{folder / name} exists. Choose another --out, or delete it.")
     folder.mkdir(parents=True, exist_ok=True)
+    check_writable(folder / REPORTS[0])
 
 
-def write_reports(folder: Path, students: Sequence[Graded], scheme: Scheme) -> None:
+def write_reports(
+    folder: Path, students: Sequence[Graded], scheme: Scheme, roster: Roster | None = None
+) -> list[str]:
+    """Returns the names of what it wrote."""
     letters = [feedback(graded, scheme) for graded in students]
     texts = {
         "marks.csv": marks_table(students, scheme),
         "mistakes.csv": mistakes_table(students),
+        "matches.csv": matches_table(students, scheme),
         "feedback.txt": "\n".join(letters),
     }
+    if filled := roster and roster.for_import(students, scheme.total, folder.resolve().name):
+        texts[IMPORT] = filled
+    written = [*texts, "feedback/"]
     texts |= {f"feedback/{n}": text for n, text in zip(file_names(students), letters, strict=True)}
+    make_room(folder)  # grading takes a while, and another one may have ended meanwhile
     (folder / "feedback").mkdir()
-    for name, text in texts.items():
+    try:
         # Excel takes a CSV for UTF-8 only if it has the byte-order mark.
-        (folder / name).write_text(text, encoding="utf-8-sig")
+        write_together(
+            {folder / name: text.encode("utf-8-sig", "replace") for name, text in texts.items()}
+        )
+    except BaseException:
+        with suppress(OSError):  # or the next attempt would be refused
+            (folder / "feedback").rmdir()
+        raise
+    return written

@@ -1,5 +1,6 @@
 """Gradescope: its results.json, and the autograder zip that writes one."""
 
+import io
 import json
 import re
 import sys
@@ -9,11 +10,12 @@ from importlib import metadata
 from pathlib import Path
 
 from minitransformer.course.catalog import HERE, Entry
+from minitransformer.course.folders import shipped
 from minitransformer.course.grading.marking import Mark, marks_of
 from minitransformer.course.grading.scheme import Scheme, rounded
 from minitransformer.course.grading.submissions import find_submissions
-from minitransformer.course.verdict import NOT_CHECKED, PASSED
-from minitransformer.course.workspace import write
+from minitransformer.course.verdict import PASSED
+from minitransformer.files import write_atomically
 from minitransformer.messages import UserError, visible
 
 MINUTES = 9.0  # Gradescope's own default is 10, and a time-out there scores zero
@@ -38,10 +40,11 @@ INSTALL_COMPILER = "command -v g++ || { apt-get update && apt-get install -y g++
 RUN = """#!/usr/bin/env bash
 root="${{AUTOGRADER:-/autograder}}"
 mkdir -p "$root/results"
-# This result stands only if Python cannot even start.
-echo '{fallback}' > "$root/results/results.json"
+rm -f "$root/results/results.json"
 PYTHONPATH="$root/source" "$root/venv/bin/python" -P -m minitransformer course grade \\
   "$root/submission" --gradescope "$root/results/results.json" --minutes {minutes:g} {options}
+# In case Python could not even start.
+[ -f "$root/results/results.json" ] || echo '{fallback}' > "$root/results/results.json"
 exit 0
 """
 
@@ -76,24 +79,33 @@ def check_minutes(minutes: float) -> None:
 
 
 def write_results(folder: Path, target: Path, scheme: Scheme, minutes: float = MINUTES) -> str:
-    """Grade one submission. The file is whole at every moment, whatever ends this process."""
-    began = time.monotonic()
+    """Grade one submission.
+
+    A new file is rewritten after each exercise, so that a crash leaves the marks earned so far.
+    One that exists is replaced only at the end.
+    """
+    began, is_new = time.monotonic(), not target.exists()
     marks: dict[Entry, Mark] = {}
 
-    def save(output: str) -> None:
+    def save(output: str, *, final: bool = False) -> None:
+        if not (is_new or final):
+            return
         results = {
             "score": rounded(sum(mark.points for mark in marks.values())),
             "execution_time": round(time.monotonic() - began),
             "output": visible(output),
             "output_format": "text",
+            "extra_data": {"seed": scheme.seed},
             "tests": [test for e in scheme.points for test in tests_of(e, marks.get(e), scheme)],
         }
-        write(target, json.dumps(results, indent=1).encode())
+        target.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(target, json.dumps(results, indent=1).encode())
 
     try:
         check_minutes(minutes)
         save(UNFINISHED)
         (submission,) = find_submissions(folder, list(scheme.points), one=True)
+        scheme = scheme.verified()
         for mark in marks_of(submission, scheme, began + 60 * minutes, MEMORY):
             marks[mark.entry] = mark
             save(UNFINISHED)
@@ -103,11 +115,10 @@ def write_results(folder: Path, target: Path, scheme: Scheme, minutes: float = M
     passed = sum(mark.verdict.state == PASSED for mark in marks.values())
     tally = f"{passed} of {len(scheme.points)} exercises passed"
     tally += " the public checks. There are hidden ones too." if scheme.hidden else "."
-    if unchecked := [entry.id for entry, mark in marks.items() if mark.state == NOT_CHECKED]:
-        tally += f"\nThe grader could not check {', '.join(unchecked)}, which is no fault of yours."
-        tally += " Tell your instructor, who can regrade."
+    if scheme.fresh:  # the next submission gets another, so this one gives nothing away
+        tally += f"\nThe checks' inputs were drawn with --seed {scheme.seed}."
     summary = "\n".join([tally, *submission.notes])
-    save(summary)
+    save(summary, final=True)
     return summary
 
 
@@ -120,11 +131,28 @@ def requirements() -> str:
 
 def options_of(scheme: Scheme) -> str:
     """The scheme as options of `course grade`, for run_autograder."""
-    options = [f"--only {','.join(entry.id for entry in scheme.points)}", f"--seed {scheme.seed}"]
+    options = [f"--only {','.join(entry.id for entry in scheme.points)}"]
+    options += [] if scheme.fresh else [f"--seed {scheme.seed}"]
     options += [f"--points {','.join(f'{e.id}={n}' for e, n in scheme.points.items())}"]
     options += ["--partial"] if scheme.partial else []
     options += ['--hidden "$root/source/hidden"'] if scheme.hidden else []
     return " ".join(options)
+
+
+def package_files() -> dict[str, bytes]:
+    """This package as its wheel lays it out, with stubs and examples but no chapters or docs."""
+    material = [HERE / name for name in (*shipped.FOLDERS, shipped.ORIGINALS)]
+    files = {
+        path.relative_to(HERE.parents[1]).as_posix(): path.read_bytes()
+        for path in sorted(HERE.parent.rglob("*"))
+        if path.is_file() and path.suffix != ".pyc" and not any(map(path.is_relative_to, material))
+    }
+    source = shipped.of_this_package()
+    needed = [name for name in source.names() if name.startswith(("exercises/", "examples/"))]
+    originals = {name: data for name in needed if (data := source.read(name)) is not None}
+    ids = {name: shipped.blob_id(data) for name, data in originals.items()}
+    originals[shipped.LIST] = shipped.as_list(ids)
+    return files | {f"minitransformer/course/{name}": data for name, data in originals.items()}
 
 
 def build_autograder(target: Path, scheme: Scheme, minutes: float = MINUTES) -> None:
@@ -132,7 +160,7 @@ def build_autograder(target: Path, scheme: Scheme, minutes: float = MINUTES) -> 
     check_minutes(minutes)
     if target.exists():
         raise UserError(f"{target} exists. Choose another name, or delete it.")
-    scheme.verify()
+    scheme.verified()
     texts = {
         "setup.sh": SETUP.format(python="{}.{}".format(*sys.version_info)),
         "run_autograder": RUN.format(
@@ -144,10 +172,9 @@ def build_autograder(target: Path, scheme: Scheme, minutes: float = MINUTES) -> 
     }
     if any(entry.load().missing for entry in scheme.points):
         texts["setup.sh"] += INSTALL_COMPILER
-    package = HERE.parent
-    files = sorted(path for path in package.rglob("*") if path.is_file())
     target.parent.mkdir(parents=True, exist_ok=True)
-    with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as zipped:
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as zipped:
         for name, text in texts.items():
             info = zipfile.ZipInfo(name, time.localtime()[:6])
             info.create_system = 3  # Unix, even if built on Windows, or the mode would be ignored
@@ -155,6 +182,6 @@ def build_autograder(target: Path, scheme: Scheme, minutes: float = MINUTES) -> 
             zipped.writestr(info, text)
         for entry, path in scheme.hidden.items():
             zipped.write(path, f"hidden/{entry.name}.py")
-        for path in files:
-            if path.suffix not in (".pyc", ".ipynb") and not path.is_relative_to(HERE / "docs"):
-                zipped.write(path, path.relative_to(package.parent).as_posix())
+        for name, data in package_files().items():
+            zipped.writestr(name, data)
+    write_atomically(target, content.getvalue())

@@ -7,12 +7,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from minitransformer.course.catalog import Entry
+from minitransformer.course.catalog import Entry, entries
 from minitransformer.course.checker import OUT_OF_TIME, Checker
 from minitransformer.course.grading.scheme import Scheme, hidden_titles, rounded
 from minitransformer.course.grading.submissions import Submission
-from minitransformer.course.verdict import FAILED, NOT_CHECKED, NOT_STARTED, PASSED, Verdict
-from minitransformer.messages import UserError
+from minitransformer.course.verdict import FAILED, NOT_STARTED, PASSED, Verdict
 
 
 @dataclass(frozen=True)
@@ -43,19 +42,13 @@ class Graded:
 
 def grade(submission: Submission, scheme: Scheme) -> Graded:
     found = {mark.entry: mark for mark in marks_of(submission, scheme)}
-    if unchecked := [mark for mark in found.values() if mark.state == NOT_CHECKED]:
-        raise UserError(
-            f"This machine cannot grade {', '.join(mark.entry.id for mark in unchecked)}. Install "
-            f"what is missing, or name the other exercises with --only.\n"
-            f"{unchecked[0].verdict.message}"
-        )
     return Graded(submission, [found[entry] for entry in scheme.points])
 
 
 def marks_of(
     submission: Submission, scheme: Scheme, deadline: float | None = None, memory: int | None = None
 ) -> Iterator[Mark]:
-    """Marks as they come, from a worker and a scratch folder that no other student shares.
+    """Marks as they come, each from a confined process of its own, on a copy of the files.
 
     Before a deadline each answer gets a share of the time left, so that endless loops cannot
     starve the answers after them. One that is cut short gets a second turn, and a second mark.
@@ -67,12 +60,12 @@ def marks_of(
     queue = deque((entry, True) for entry in scheme.points if entry in submission.answers)
     with (
         tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch,
-        Checker(folder=Path(scratch), deadline=deadline, memory=memory, seed=scheme.seed) as judge,
+        Checker(deadline=deadline, memory=memory, seed=scheme.seed, confined=True) as judge,
     ):
         exercises = Path(scratch, "exercises")
-        for entry, source in (submission.answers | submission.other_answers).items():
-            (exercises / entry.folder).mkdir(parents=True, exist_ok=True)
-            (exercises / entry.file).write_bytes(source)
+        for name, source in files_of(submission).items():
+            (exercises / name).parent.mkdir(parents=True, exist_ok=True)
+            (exercises / name).write_bytes(source)
         while queue:
             entry, first_turn = queue.popleft()
             if deadline is not None:
@@ -83,6 +76,14 @@ def marks_of(
             if first_turn and (mark.hidden or mark.verdict).message == OUT_OF_TIME:
                 queue.append((entry, False))
             yield mark
+
+
+def files_of(submission: Submission) -> dict[str, bytes]:
+    """An exercises folder. An answer may import an exercise that was not handed in with it."""
+    answers = submission.answers | submission.other_answers
+    text = b"\n".join([*answers.values(), *submission.helpers.values()])
+    named = {e: e.stub.read_bytes() for e in entries() if e.name.encode() in text}
+    return submission.helpers | {entry.file: source for entry, source in (named | answers).items()}
 
 
 def mark_answer(checker: Checker, scheme: Scheme, entry: Entry, path: Path) -> Mark:

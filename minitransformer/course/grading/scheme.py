@@ -1,8 +1,9 @@
 """A marking scheme: an assignment's exercises, their points, and how those are earned."""
 
 import math
+import secrets
 import tempfile
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
@@ -10,8 +11,10 @@ from minitransformer.course.catalog import Entry, assignment, entries
 from minitransformer.course.checker import Checker
 from minitransformer.course.hidden import with_hidden_checks
 from minitransformer.course.solutions import solution_source
-from minitransformer.course.verdict import PASSED, Verdict
+from minitransformer.course.verdict import NOT_CHECKED, PASSED, Verdict
 from minitransformer.messages import UserError
+
+DRAWS = 3
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,7 @@ class Scheme:
     partial: bool = False
     hidden: dict[Entry, Path] = field(default_factory=dict)
     seed: int = 0  # the learners' own checker uses 0
+    fresh: bool = False  # the seed was drawn for this grading, and not given
 
     @classmethod
     def of(
@@ -28,14 +32,15 @@ class Scheme:
         points: str | None = None,
         partial: bool = False,
         hidden: Path | None = None,
-        seed: int = 0,
+        seed: int | None = None,
     ) -> "Scheme":
         """From the command line's options."""
-        if seed < 0:
+        if seed is not None and seed < 0:
             raise UserError(f"--seed {seed}: it cannot be negative.")
         wanted = assignment(only)
         files = hidden_files(hidden.expanduser(), wanted) if hidden else {}
-        return cls(points_of(points or "", wanted), partial, files, seed)
+        chosen = fresh_seed() if seed is None else seed
+        return cls(points_of(points or "", wanted), partial, files, chosen, fresh=seed is None)
 
     @property
     def total(self) -> float:
@@ -55,19 +60,46 @@ class Scheme:
         gained = sum(run.checks_passed for run in runs if run) - free
         return rounded(self.points[entry] * gained / (checks - free)) if gained > 0 else 0
 
-    def verify(self) -> None:
-        """Refuse hidden checks, or a seed, that would fail the course's own solution."""
-        runs = [*self.hidden.items(), *((entry, None) for entry in self.points if self.seed)]
-        with tempfile.TemporaryDirectory() as scratch, Checker(seed=self.seed) as checker:
+    def verified(self) -> "Scheme":
+        """This scheme, once the course's own solutions have passed it.
+
+        A seed that we drew is drawn again if it fails one. Any other cause is refused.
+        """
+        scheme = self
+        for _ in range(DRAWS if self.fresh else 1):
+            if (problem := scheme.problem()) is None:
+                return scheme
+            scheme = replace(self, seed=fresh_seed())
+        raise UserError(str(problem))
+
+    def problem(self) -> str | None:
+        runs = [*self.hidden.items(), *((entry, None) for entry in self.points)]
+        with (
+            tempfile.TemporaryDirectory() as scratch,
+            Checker(seed=self.seed) as plain,
+            Checker(seed=self.seed, confined=True) as confined,
+        ):
             for entry, hidden in runs:
-                path = Path(scratch, f"{entry.name}.py")
+                path = Path(scratch, entry.file)
+                path.parent.mkdir(exist_ok=True)
                 path.write_text(solution_source(entry.load()), encoding="utf-8")
-                if (verdict := checker.check(entry, path, hidden)).state != PASSED:
-                    culprit = hidden or f"--seed {self.seed}"
+                # Hidden checks and compilers may need something that confinement withholds.
+                checker = confined if hidden or entry.load().missing else plain
+                verdict = checker.check(entry, path, hidden, explain=False)
+                if verdict.state == NOT_CHECKED:
                     raise UserError(
-                        f"{culprit} fails the course's own solution to {entry.id}.\n"
-                        + verdict.message
+                        f"This machine cannot grade {entry.id}. Install what is missing, or name "
+                        f"the other exercises with --only.\n{verdict.message}"
                     )
+                if verdict.state != PASSED:
+                    culprit = hidden or f"--seed {self.seed}"
+                    fails = f"{culprit} fails the course's own solution to {entry.id}."
+                    return f"{fails}\n{verdict.message}"
+        return None
+
+
+def fresh_seed() -> int:
+    return 10**8 + secrets.randbelow(9 * 10**8)  # nine digits, which a spreadsheet keeps whole
 
 
 def rounded(points: float) -> float:

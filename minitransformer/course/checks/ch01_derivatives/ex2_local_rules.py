@@ -48,6 +48,14 @@ def a_sine(sine):
         same_rule(sine, our_sine, x)
 
 
+@exercise.check
+def random_numbers(times, over, sine, rng):
+    a, b = rng.uniform(0.5, 4, 2).tolist()
+    same_rule(times, our_times, a, -b)
+    same_rule(over, our_over, -a, b)
+    same_rule(sine, our_sine, a)
+
+
 exercise.mistake(
     "local-derivative",
     "The two gradients are swapped. When a grows by 1, a * b grows by b.",

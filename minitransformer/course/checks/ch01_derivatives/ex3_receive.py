@@ -70,6 +70,14 @@ def a_weight_keeps_the_array_that_the_optimizer_reads(receive):
     same(buffer, pair(2, 4), "node.grad")
 
 
+@exercise.check
+def random_shares(receive, rng):
+    node, shares = leaf(), [pair(*rng.normal(size=2)) for _ in range(3)]
+    for share in shares:
+        receive(node, share.copy())
+    same(node.grad, sum(shares), "node.grad", given={"shares": shares})
+
+
 exercise.mistake(
     "grad-overwritten",
     "Only one share is left. A value that is used twice affects the loss along both paths, so "

@@ -170,6 +170,12 @@ def a_graph_deeper_than_pythons_stack(backpropagate):
     same(x.grad, DY, "x.grad")
 
 
+@exercise.check
+def random_factors(backpropagate, rng):
+    a, b = rng.uniform(2, 9, 2).round(3).tolist()
+    compare(backpropagate, f"(x * {a}) ** 2 * {b}", lambda x: (x * a) ** 2 * b, 2 * a * a * b * X)
+
+
 REACHED = "node.parents and node.grad is not None"
 exercise.mistake(
     "backward-order",

@@ -47,6 +47,11 @@ def both_at_once(unbroadcast):
         same_result(unbroadcast, arithmetic.unbroadcast, np.ones((4, 2, 3), np.float32), shape)
 
 
+@exercise.check
+def a_random_gradient(unbroadcast, rng):
+    same_result(unbroadcast, arithmetic.unbroadcast, rng.normal(size=(4, 2, 3)), (2, 1))
+
+
 exercise.mistake(
     "unbroadcast",
     "The axes that broadcasting added in front are not all summed away. There may be several.",

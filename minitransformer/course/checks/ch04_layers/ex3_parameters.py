@@ -74,6 +74,12 @@ def a_whole_transformer_twice(named_parameters):
         compare(named_parameters, model)
 
 
+@exercise.check
+def random_names(named_parameters, rng):
+    inner, first, second = (f"part{n}" for n in rng.choice(10**6, 3, replace=False))
+    compare(named_parameters, holder(**{inner: holder(**{first: weight()}), second: weight()}))
+
+
 exercise.mistake(
     "parameters-missed",
     "Lists are not searched, so a list of layers would never be trained.",

@@ -86,6 +86,12 @@ def a_longer_text(learn_merges, rng):
     compare(learn_merges, words, 15)
 
 
+@exercise.check
+def merging_a_random_pair(merge_pair, rng):
+    symbols = tuple(rng.choice(list("abcd"), 16).tolist())
+    same_result(merge_pair, our_merge, symbols, symbols[3:5])
+
+
 exercise.mistake(
     "bpe-merges",
     "Each word is counted once. A pair counts as often as its word occurs in the text.",

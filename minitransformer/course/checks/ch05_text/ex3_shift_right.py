@@ -45,6 +45,14 @@ def the_inputs_are_one_step_behind(shift_right):
         same_result(shift_right, layout.shift_right, labels.astype(np.int32), starts)
 
 
+@exercise.check
+def random_sentences(pack_labels, shift_right, rng):
+    sentences = [rng.integers(2, 99, length).tolist() for length in rng.integers(1, 6, 4)]
+    labels, starts = ours(sentences)
+    same(pack_labels([*map(list, sentences)]), (labels, starts), given={"sentences": sentences})
+    same_result(shift_right, layout.shift_right, labels.astype(np.int32), starts)
+
+
 exercise.mistake(
     "target-shift",
     "Not every sentence ends with END, so the model would never learn when to stop.",

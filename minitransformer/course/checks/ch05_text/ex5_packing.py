@@ -37,6 +37,11 @@ def no_padding_at_all(pack_layout):
         compare(pack_layout, lengths)
 
 
+@exercise.check
+def random_lengths(pack_layout, rng):
+    compare(pack_layout, rng.integers(1, 9, 7).tolist())
+
+
 exercise.mistake(
     "packing-layout",
     "Those are the sentences' ends. The first sentence starts at row 0.",

@@ -37,6 +37,12 @@ def the_formula(predicted_variance):
         same_result(predicted_variance, our_prediction, *case)
 
 
+@exercise.check
+def the_formula_on_random_numbers(predicted_variance, rng):
+    d_k, variances = int(rng.integers(2, 99)), rng.uniform(0.5, 4, 2).tolist()
+    same_result(predicted_variance, our_prediction, d_k, *variances)
+
+
 exercise.mistake(
     "attention-scale",
     "That is the standard deviation. The variance is its square.",

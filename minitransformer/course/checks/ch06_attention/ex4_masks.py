@@ -28,6 +28,13 @@ def the_future_is_hidden(causal_mask):
         same_result(causal_mask, attention.causal_mask, np.arange(length))
 
 
+@exercise.check
+def random_lengths(padding_mask, causal_mask, rng):
+    real = np.arange(9) < rng.integers(1, 10, (7, 1))
+    same_result(padding_mask, attention.padding_mask, real)
+    same_result(causal_mask, attention.causal_mask, np.arange(rng.integers(9, 300)))
+
+
 exercise.mistake(
     "mask-wiring",
     "This hides the padding's queries, but lets every word attend to the padding. Keys come last.",

@@ -45,6 +45,12 @@ def gradients_pass_through(split_heads, merge_heads):
     keeps_float32(merge_heads, labelled(2, 3, 5, 4))
 
 
+@exercise.check
+def random_values(split_heads, merge_heads, rng):
+    same_result(split_heads, our_split, Tensor(rng.normal(size=(2, 5, 12))), 3)
+    same_result(merge_heads, our_merge, Tensor(rng.normal(size=(2, 3, 5, 4))))
+
+
 SPLIT = "length, heads, width // heads).transpose(0, 2, 1, 3)"
 
 exercise.mistake(

@@ -36,6 +36,11 @@ def a_large_table_and_an_odd_width(sinusoids):
     compare(sinusoids, 2, 1)
 
 
+@exercise.check
+def a_random_size(sinusoids, rng):
+    compare(sinusoids, int(rng.integers(6, 200)), 2 * int(rng.integers(4, 60)))
+
+
 EXPONENT, TABLE = "2 * (columns // 2)", "np.where(columns % 2 == 0, np.sin(angles), np.cos(angles))"
 
 exercise.mistake(

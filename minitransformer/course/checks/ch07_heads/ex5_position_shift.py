@@ -47,6 +47,11 @@ def every_pair_at_its_own_speed(shift_matrix):
         compare(shift_matrix, offset, 16, np.arange(2, 250))
 
 
+@exercise.check
+def a_random_offset(shift_matrix, rng):
+    compare(shift_matrix, int(rng.integers(18, 200)), 2 * int(rng.integers(3, 30)), np.arange(99))
+
+
 exercise.mistake(
     "position-encoding",
     "This moves backwards: M is transposed. PE[pos] is a row, and stands on the left of M.",

@@ -56,6 +56,12 @@ def a_target_whose_probability_is_too_small_for_a_float(log_probability):
     compare(log_probability, [3, 1], [*range(2, 11)] * 40 + [1], max_length=400)
 
 
+@exercise.check
+def random_sentences(log_probability, rng):
+    source, target = ([*rng.integers(2, 11, length).tolist(), 1] for length in (4, 6))
+    compare(log_probability, source, target)
+
+
 exercise.mistake(
     "target-shift",
     "The decoder reads the very tokens that it should predict. Shift them right, behind START.",

@@ -54,6 +54,12 @@ def the_papers_base_and_big(count_parameters):
     compare(count_parameters, 214_245_376, d_model=1024, d_ff=4096, heads=16)
 
 
+@exercise.check
+def random_sizes(count_parameters, rng):
+    vocab_size, d_ff = rng.integers(20, 200, 2).tolist()
+    compare(count_parameters, vocab_size=vocab_size, layers=2, d_model=6, d_ff=d_ff, heads=2)
+
+
 TABLE = "config.vocab_size * d +"
 
 exercise.mistake(

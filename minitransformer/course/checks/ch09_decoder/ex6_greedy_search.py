@@ -62,6 +62,11 @@ def it_stops_when_all_have_ended(greedy_search):
     expect(decoders[0].steps <= decoders[1].steps, claim, mistake=BOOKKEEPING)
 
 
+@exercise.check
+def random_sentences(greedy_search, rng):
+    compare(greedy_search, rng.integers(100, 10**6, 12).tolist(), [6] * 12)
+
+
 exercise.mistake(
     BOOKKEEPING,
     "The whole batch stops when its first sentence ends. The others must go on.",

@@ -28,18 +28,27 @@ exercise = Exercise(
 )
 
 
+def compare(loss_floor, size, share):
+    labels = np.array([0])
+    perfect = Tensor(np.log(smoothed_targets(np.zeros((1, size)), labels, share)))
+    want = float(ops.cross_entropy(perfect, labels=labels, smoothing=share).data)
+    same(loss_floor(size, share), want, given={"vocabulary": size, "smoothing": share})
+
+
 @exercise.check
 def the_loss_of_a_perfect_prediction(loss_floor):
     for size, share in [(3, 0.3), (1000, 0.1), (37_000, 0.2), (2, 1.0)]:
-        labels = np.array([0])
-        perfect = Tensor(np.log(smoothed_targets(np.zeros((1, size)), labels, share)))
-        want = float(ops.cross_entropy(perfect, labels=labels, smoothing=share).data)
-        same(loss_floor(size, share), want, given={"vocabulary": size, "smoothing": share})
+        compare(loss_floor, size, share)
 
 
 @exercise.check
 def without_smoothing_the_floor_is_zero(loss_floor):
     same(loss_floor(50, 0.0), 0.0, given={"vocabulary": 50, "smoothing": 0.0})
+
+
+@exercise.check
+def a_random_vocabulary_and_smoothing(loss_floor, rng):
+    compare(loss_floor, int(rng.integers(4, 900)), float(rng.uniform(0.05, 0.5)))
 
 
 exercise.mistake(

@@ -39,6 +39,12 @@ def no_warm_up(learning_rate):
     compare(learning_rate, [1, 2], 16, 1)
 
 
+@exercise.check
+def a_random_schedule(learning_rate, rng):
+    d_model, warmup = rng.integers(30, 900, 2).tolist()
+    compare(learning_rate, [1, warmup // 2, warmup, 3 * warmup], d_model, warmup)
+
+
 FORMULA = "    return d_model"
 
 exercise.mistake(

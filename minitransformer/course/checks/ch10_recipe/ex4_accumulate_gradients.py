@@ -4,7 +4,7 @@ from minitransformer.course.checks.ch09_decoder import tiny_model
 from minitransformer.course.checks.ch10_recipe import PARTS, TOKENS, micro_batches
 from minitransformer.course.exercise import Exercise
 from minitransformer.course.expect import expect, reference, same
-from minitransformer.nn import Batch
+from minitransformer.nn import Batch, Noise
 from minitransformer.training.step import accumulate_gradients as ours
 
 exercise = Exercise(
@@ -71,6 +71,13 @@ def one_graph_at_a_time(accumulate_gradients):
     accumulate_gradients(model, micro_batches(), TOKENS, 0.0)
     claim = "All the graphs are in memory at once. Go backward before the next micro-batch."
     expect(all(gone_backward[1:]), claim)
+
+
+@exercise.check
+def random_sentences(accumulate_gradients, rng):
+    parts = [(Batch.of(*rng.integers(2, 11, (2, 1, n)).tolist()), Noise()) for n in (3, 5)]
+    both = accumulate_gradients, reference(ours)
+    compare(*(outcome(each, parts, 8) for each in both))
 
 
 LOOP = "    for batch, noise in micro_batches:\n"

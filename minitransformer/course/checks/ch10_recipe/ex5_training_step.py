@@ -65,6 +65,11 @@ def with_smoothing_and_dropout(training_step):
     compare(training_step, 1, warmup=5, dropout=0.25, smoothing=0.2)
 
 
+@exercise.check
+def a_random_warm_up_and_smoothing(training_step, rng):
+    compare(training_step, 1, int(rng.integers(3, 30)), smoothing=float(rng.uniform(0.05, 0.3)))
+
+
 CLEAR = "    adam.gradients.fill(0)\n"
 REPLACE = "    adam.gradients = 0 * adam.gradients\n"
 

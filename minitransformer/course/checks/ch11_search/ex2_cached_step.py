@@ -89,6 +89,16 @@ def a_whole_sentence_from_an_empty_cache(cached_step):
     compare(cached_step, 0, 4)
 
 
+@exercise.check
+def a_random_cache_and_memory(cached_step, rng):
+    model, memory = tiny_model(), Tensor(rng.normal(size=(3, 8)))
+    token, cache = int(rng.integers(2, 11)), rng.normal(size=(2, len(model.decoder), 4, 8))
+    got, want = (
+        step(model, token, memory, *map(list, cache.copy())) for step in (cached_step, ours)
+    )
+    same(got, want, "The row of logits")
+
+
 exercise.mistake(
     "position-encoding",
     "The token is embedded at position 0. Its position is the number of tokens in the cache.",

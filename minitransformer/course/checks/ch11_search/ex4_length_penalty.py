@@ -26,6 +26,11 @@ def an_array_of_lengths(length_penalty):
     same_result(length_penalty, ours, np.array([1, 4, 55]), 0.6)
 
 
+@exercise.check
+def a_random_length_and_alpha(length_penalty, rng):
+    same_result(length_penalty, ours, int(rng.integers(2, 99)), float(rng.uniform(0.2, 1.5)))
+
+
 PENALTY = "((5 + length) / 6) ** alpha"
 
 exercise.mistake(

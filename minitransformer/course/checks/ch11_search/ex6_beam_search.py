@@ -110,6 +110,11 @@ def it_stops_when_nothing_can_win(beam_search):
     expect(decoders[0].steps <= decoders[1].steps + 1, claim, mistake=BOOKKEEPING)
 
 
+@exercise.check
+def random_sentences(beam_search, rng):
+    compare(beam_search, rng.integers(100, 10**6, 10).tolist(), [5] * 10, 2, 1.5)
+
+
 HOPEFUL = "can_still_win(scores.max(axis=1), finished[active], limits[active], alpha)"
 
 exercise.mistake(

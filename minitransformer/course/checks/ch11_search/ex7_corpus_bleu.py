@@ -89,6 +89,15 @@ def counts_of_zero(corpus_bleu):
     compare(corpus_bleu, WANTED, WANTED)
 
 
+@exercise.check
+def random_sentences(corpus_bleu, rng):
+    references = [rng.choice(WANTED[0].split(), length) for length in rng.integers(9, 30, 3)]
+    hypotheses = [
+        [*line[: rng.integers(5, 9)], "not", *line[rng.integers(3, 9) :]] for line in references
+    ]
+    compare(corpus_bleu, [*map(" ".join, hypotheses)], [*map(" ".join, references)])
+
+
 BREVITY = "min(1, math.exp(1 - r / c))"
 
 exercise.mistake(

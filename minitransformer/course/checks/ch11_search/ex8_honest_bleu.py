@@ -42,6 +42,15 @@ def a_short_output_is_penalized(score_outputs):
     same(got, bleu(said, WANTED), "The score", given={"outputs": said, "references": WANTED})
 
 
+@exercise.check
+def random_sentences(score_outputs, rng):
+    tokenizer, words = vocabulary(300), WANTED[0].split()
+    wanted = [" ".join(rng.choice(words, length)) for length in rng.integers(9, 30, 3)]
+    said = [" ".join([*line.split()[: rng.integers(5, 30)], "Mantel"]) for line in wanted]
+    got = score_outputs(tokenizer, tokenizer.encode(said), list(wanted))
+    same(got, bleu(said, wanted), "The score", given={"outputs": said, "references": wanted})
+
+
 TEXT = "tokenizer.decode(outputs), references"
 PIECES = "[' '.join(tokenizer.pieces(ids)) for ids in {}]"
 IDS = "[' '.join(map(str, ids)) for ids in {}]"

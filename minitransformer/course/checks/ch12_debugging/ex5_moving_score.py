@@ -39,11 +39,11 @@ def small_model():
     return Transformer(ModelConfig(vocab_size=7, layers=1, d_model=4, d_ff=4, heads=2))
 
 
-def compare(held_out_loss, batch_size):
-    whole = Batch.of(SOURCES, TARGETS)
+def compare(held_out_loss, batch_size, sources=SOURCES, targets=TARGETS):
+    whole = Batch.of(sources, targets)
     want = float(small_model().loss(whole).data) / len(whole.labels)
-    got = held_out_loss(small_model(), SOURCES, TARGETS, batch_size)
-    given = {"target lengths": list(map(len, TARGETS)), "batch_size": batch_size}
+    got = held_out_loss(small_model(), sources, targets, batch_size)
+    given = {"target lengths": list(map(len, targets)), "batch_size": batch_size}
     same(got, want, "The loss per token", given=given, tolerance=1e-4)
 
 
@@ -56,6 +56,12 @@ def one_batch(held_out_loss):
 def the_batch_size_changes_nothing(held_out_loss):
     for batch_size in (2, 1, 3, 8):
         compare(held_out_loss, batch_size)
+
+
+@exercise.check
+def random_sentences(held_out_loss, rng):
+    sources, targets = ([[*rng.integers(2, 7, n).tolist(), 1] for n in (1, 6, 3)] for _ in "st")
+    compare(held_out_loss, 2, sources, targets)
 
 
 TOTAL, COUNT = "float(model.loss(batch).data)", "tokens += len(batch.labels)"

@@ -31,3 +31,8 @@ def the_host_never_waits(clip_norm):
         gradient = np.array(values, np.float32)
         with on_the_gpu():
             same(download(clip_norm(upload(gradient), limit)), ours(gradient, limit))
+
+
+@exercise.check
+def a_random_gradient(clip_norm, rng):
+    same_result(clip_norm, ours, 3 + rng.random(5), float(rng.uniform(0.5, 2)))

@@ -83,6 +83,15 @@ def unequal_files_are_refused(read_pairs):
         )
 
 
+@exercise.check
+def random_lines(split_lines, read_pairs, rng):
+    sources, targets = ([f"Nr. {n}" for n in rng.integers(10**6, size=3)] for _ in "st")
+    splits(split_lines, "\n".join(sources), sources, "The list of lines")
+    given = {"source": "\n".join(sources).encode(), "target": "\n".join(targets).encode()}
+    want = list(zip(sources, targets, strict=True))
+    same(read_pairs(*given.values()), want, "The list of pairs", given=given)
+
+
 RETURN = r'[line.removesuffix("\r") for line in lines]'
 
 exercise.mistake(

@@ -96,6 +96,13 @@ def a_pair_is_counted_once_under_its_first_reason(clean_pairs):
     cleans(clean_pairs, pairs, pairs[-1:], dropped, "pairs with two faults")
 
 
+@exercise.check
+def random_pairs(clean_pairs, rng):
+    good = [(f"Room {n}", f"Zimmer {n}") for n in rng.integers(10**6, size=3)]
+    long = [words(7, 8)] * int(rng.integers(1, 9))
+    cleans(clean_pairs, [*long, *good], good, {"too long": len(long)}, "good and long pairs")
+
+
 exercise.mistake(
     "cleaning-rule",
     "Only one side, or one direction, is tested. Either language can be the long one.",

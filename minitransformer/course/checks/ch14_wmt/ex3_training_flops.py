@@ -67,6 +67,13 @@ def it_matches_for_a_deeper_model(training_flops):
     agrees(training_flops, 7, 2, layers=3, d_model=12, d_ff=10, heads=3, vocab_size=29)
 
 
+@exercise.check
+def it_matches_for_random_sizes(training_flops, rng):
+    source, target, d_ff, vocab_size = rng.integers(5, 40, 4).tolist()
+    sizes = {"layers": 1, "d_model": 4, "d_ff": d_ff, "heads": 2, "vocab_size": vocab_size}
+    agrees(training_flops, source, target, **sizes)
+
+
 exercise.mistake(
     "flop-count",
     "This is the forward pass alone. The backward pass costs twice as much again.",

@@ -43,6 +43,13 @@ def the_difference_in_standard_errors(standard_errors_apart):
     same_result(standard_errors_apart, our_distance, base, [20.0, 20.0])
 
 
+@exercise.check
+def random_scores(mean_and_spread, standard_errors_apart, rng):
+    changed, base = (rng.normal(25, 2, seeds).tolist() for seeds in (3, 5))
+    same_result(mean_and_spread, our_summary, changed)
+    same_result(standard_errors_apart, our_distance, changed, base)
+
+
 ERROR = "math.sqrt(a_spread**2 / len(changed) + b_spread**2 / len(base))"
 
 exercise.mistake(

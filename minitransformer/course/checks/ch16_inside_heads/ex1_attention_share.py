@@ -60,6 +60,12 @@ def chance_under_the_causal_mask(even_share):
         same_result(even_share, our_even, wanted, np.tri(len(wanted), dtype=bool))
 
 
+@exercise.check
+def chance_under_a_random_mask(even_share, rng):
+    wanted = np.eye(6, 9, dtype=bool) | (rng.random((6, 9)) < 0.2)
+    same_result(even_share, our_even, wanted, wanted | (rng.random((6, 9)) < 0.5))
+
+
 exercise.mistake(
     "share-accounting",
     "Queries with no wanted key are counted as misses. The first token has no previous one, so "

@@ -49,6 +49,13 @@ def a_word_may_have_two_links_or_none(token_links):
     compare(token_links, [], [0, -1], [0, 0, -1])
 
 
+@exercise.check
+def a_random_alignment(token_links, rng):
+    alignment = list(enumerate(rng.permutation(8).tolist()))
+    source_words, target_words = (np.repeat(range(8), rng.integers(1, 3, 8)) for _ in "st")
+    compare(token_links, alignment, [*source_words, -1], [*target_words, -1])
+
+
 LINK = "wanted |= (target_words == target)[:, None] & (source_words == source)"
 exercise.mistake(
     "target-shift",

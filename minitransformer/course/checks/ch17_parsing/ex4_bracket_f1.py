@@ -86,6 +86,15 @@ def no_match_scores_zero(bracket_f1):
     scores(bracket_f1, [[], [NP]], [[S], [NP]], matched=1)
 
 
+@exercise.check
+def random_counts(bracket_f1, rng):
+    matched, missed, extra = rng.integers(1, 40, 3).tolist()
+    both = [("NP", start, start + 1) for start in range(matched)]
+    gold = [*both, *(("VP", start, 50) for start in range(missed))]
+    test = [*both, *(("PP", start, 60) for start in range(extra))]
+    scores(bracket_f1, [gold], [test], matched)
+
+
 MATCHES = "(Counter(wanted) & Counter(given)).total()"
 exercise.mistake("f1-formula", "These are shares of 1. Give percentages.", {"100 * ": ""})
 exercise.mistake(

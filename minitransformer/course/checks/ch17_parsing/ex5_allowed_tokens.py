@@ -84,6 +84,12 @@ def other_lengths_and_depths(allowed_tokens):
     leads_to_every_tree_and_nowhere_else(allowed_tokens, 3, ["S"], 3)
 
 
+@exercise.check
+def random_labels(allowed_tokens, rng):
+    labels = ["".join(rng.choice(list("ABCDEFG"), length)) for length in (4, 5)]
+    leads_to_every_tree_and_nowhere_else(allowed_tokens, 2, labels, 2)
+
+
 exercise.mistake(
     "dead-end",
     "A phrase may open when no word is left for it. It could never be closed.",

@@ -62,6 +62,13 @@ def the_seed_decides_and_no_two_matrices_are_equal(new_weights):
         expect(twin == name, claim, mistake="shared-layers")
 
 
+@exercise.check
+def random_sizes(new_weights, rng):
+    vocab, d_ff = rng.integers(10, 200, 2).tolist()
+    model = Transformer(ModelConfig(vocab, 1, 4, d_ff, heads=2))
+    same_names(run(new_weights, vocab, 4, d_ff, 1, 0), weights_of(model))
+
+
 exercise.mistake(
     "weight-layout",
     "A layer computes x @ weight here, so its matrix is (d_in, d_out). PyTorch's is the transpose.",

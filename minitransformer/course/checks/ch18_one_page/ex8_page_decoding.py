@@ -67,6 +67,14 @@ def sentences_that_end_at_different_times(greedy_ids):
         same(got, want, "The result", given={"source": padded(rows), "limit": limit})
 
 
+@exercise.check
+def a_random_model(greedy_ids, rng):
+    model, weights = library_model(rng, 1)
+    sources = sentences(rng, 4, 2, 6, 3, 5, 7)
+    got = run(greedy_ids, weights, 3, padded(sources), 4)
+    same(got, [written_by(model, source, 4) for source in sources], "The result")
+
+
 exercise.mistake(
     "stops-early",
     "Decoding stops when one sentence ends. Go on until all have.",

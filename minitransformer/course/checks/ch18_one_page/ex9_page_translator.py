@@ -1,3 +1,6 @@
+import re
+from string import ascii_lowercase
+
 from minitransformer.course.checks.ch18_one_page import milestone, run
 from minitransformer.course.checks.ch18_one_page.spanish import sentence_pairs
 from minitransformer.course.checks.ch18_one_page.transformer import (
@@ -7,7 +10,7 @@ from minitransformer.course.checks.ch18_one_page.transformer import (
     initial_weights,
     train,
 )
-from minitransformer.course.expect import expect
+from minitransformer.course.expect import expect, is_grading
 
 
 def learn_to_translate(pairs, english):
@@ -37,8 +40,11 @@ exercise = milestone(
 
 
 @exercise.check
-def nine_in_ten_new_sentences_are_exactly_right(learn_to_translate):
+def nine_in_ten_new_sentences_are_exactly_right(learn_to_translate, rng):
     pairs = sentence_pairs()
+    # Grading disguises every word alike, so a table fails, and training goes exactly as it did.
+    prefix = "".join(rng.choice(list(ascii_lowercase), 4)) if is_grading() else ""
+    pairs = [tuple(re.sub(r"\b(?=\w)", prefix, text) for text in pair) for pair in pairs]
     english, spanish = zip(*pairs[:100], strict=True)
     got = run(learn_to_translate, pairs[100:], list(english))
     strings = isinstance(got, list) and all(isinstance(text, str) for text in got)

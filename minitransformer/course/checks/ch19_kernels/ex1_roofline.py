@@ -36,6 +36,18 @@ def the_slower_of_the_two_sets_the_time(least_seconds):
         same(float(least_seconds(*case)), want, "The time", given=given)
 
 
+@exercise.check
+def random_sizes_and_rates(product_cost, least_seconds, rng):
+    n, k, m = rng.integers(2, 999, 3).tolist()
+    want = 2 * n * k * m, 4 * (n * k + k * m + n * m)
+    same(product_cost(n, k, m, 4), want, "(flops, bytes)", given={"n": n, "k": k, "m": m})
+    flops, moved = rng.uniform(100, 900, 2).tolist()
+    given = {"flops": flops, "moved": moved, "flop_rate": 30, "bandwidth": 20}
+    same(
+        float(least_seconds(*given.values())), max(flops / 30, moved / 20), "The time", given=given
+    )
+
+
 exercise.mistake(
     "flop-count", "A multiplication and an addition are two operations.", {"2 * n * k": "n * k"}
 )

@@ -41,6 +41,13 @@ def odd_and_tiny_lengths(slide_context):
         compare(slide_context, max_length - 1, max_length)
 
 
+@exercise.check
+def a_random_length(slide_context, rng):
+    max_length, token = rng.integers(9, 999, 2).tolist()
+    context = rng.integers(2, 999, max_length - 1).tolist()
+    same(slide_context(list(context), token, max_length), ours(context, token, max_length))
+
+
 exercise.mistake(
     "context-window",
     "The context has max_length tokens, and with START that is one position too many.",

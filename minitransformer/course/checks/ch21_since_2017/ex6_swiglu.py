@@ -54,6 +54,11 @@ def the_width_is_rounded_up(gated_width):
         same_result(gated_width, our_width, d_ff, multiple)
 
 
+@exercise.check
+def a_random_width(gated_width, rng):
+    same_result(gated_width, our_width, int(rng.integers(99, 10**5)), 8)
+
+
 exercise.mistake(
     "gate-wiring",
     "The gate is a sigmoid, which makes a plain GLU. SiLU is z * sigmoid(z).",

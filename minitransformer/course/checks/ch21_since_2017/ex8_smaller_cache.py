@@ -45,6 +45,11 @@ def a_bias_is_pooled_too(pool_heads, rng):
     same_result(pool_heads, our_pool, rng.normal(size=12), 4, 2)
 
 
+@exercise.check
+def a_cache_of_random_sizes(cache_bytes, rng):
+    same_result(cache_bytes, our_bytes, *rng.integers(2, 99, 4).tolist(), 2)
+
+
 exercise.mistake(
     "cache-size", "This is half the cache. It holds values as well as keys.", {"2 * tok": "tok"}
 )
