@@ -16,7 +16,6 @@ from minitransformer.course.diagnosis.crashes import explain_crash
 from minitransformer.course.exercise import Exercise, Failure
 from minitransformer.course.prerequisites import solved_prerequisites
 from minitransformer.course.trial import (
-    UNWRITTEN,
     FailedAnswer,
     Functions,
     as_failure,
@@ -73,8 +72,6 @@ def judge(
             return outcome.refusal
         errors = outcome.errors
         answer = FailedAnswer(exercise, source, filename, outcome.functions, seed, errors)
-        if answer.failure.claim == UNWRITTEN and answers.unwritten(source) >= set(exercise.names):
-            return {"state": NOT_STARTED}
         result = passed | {"state": FAILED, "checks_passed": count - len(errors)}
         result |= {"line": outcome.lines[answer.first], "failed_checks": sorted(errors)}
         if any(isinstance(error, Failure) and error.fatal for error in errors.values()):

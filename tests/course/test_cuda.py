@@ -8,10 +8,11 @@ import zipfile
 import numpy as np
 import pytest
 
-from minitransformer.course import cuda, workspace
+from minitransformer.course import cuda
 from minitransformer.course.catalog import find
 from minitransformer.course.checker import Checker
 from minitransformer.course.cuda import Kernel, KernelError, gpu
+from minitransformer.course.folders import workspace
 from minitransformer.course.grading import gradescope
 from minitransformer.course.grading.scheme import Scheme
 from minitransformer.course.own import load_folder, using_files

@@ -196,6 +196,7 @@ def test_a_result_is_written_even_after_a_crash(tmp_path, monkeypatch):
         gradescope.write_results(tmp_path / "absent", target, Scheme.of("6.1"))
     assert "does not exist" in json.loads(target.read_bytes())["output"]
 
+    target.unlink()
     monkeypatch.setattr(gradescope, "marks_of", crashing)
     write(tmp_path / "in", {"attention.py": RIGHT, "masks.py": RIGHT_MASKS})
     with pytest.raises(RuntimeError):

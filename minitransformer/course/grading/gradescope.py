@@ -11,6 +11,7 @@ from pathlib import Path
 
 from minitransformer.course.catalog import HERE, Entry
 from minitransformer.course.folders import shipped
+from minitransformer.course.folders.material import for_an_autograder
 from minitransformer.course.grading.marking import Mark, marks_of
 from minitransformer.course.grading.scheme import Scheme, rounded
 from minitransformer.course.grading.submissions import find_submissions
@@ -141,18 +142,13 @@ def options_of(scheme: Scheme) -> str:
 
 def package_files() -> dict[str, bytes]:
     """This package as its wheel lays it out, with stubs and examples but no chapters or docs."""
-    material = [HERE / name for name in (*shipped.FOLDERS, shipped.ORIGINALS)]
+    material = [HERE / name for name in (*shipped.FOLDERS, shipped.ORIGINALS, shipped.LIST)]
     files = {
         path.relative_to(HERE.parents[1]).as_posix(): path.read_bytes()
         for path in sorted(HERE.parent.rglob("*"))
         if path.is_file() and path.suffix != ".pyc" and not any(map(path.is_relative_to, material))
     }
-    source = shipped.of_this_package()
-    needed = [name for name in source.names() if name.startswith(("exercises/", "examples/"))]
-    originals = {name: data for name in needed if (data := source.read(name)) is not None}
-    ids = {name: shipped.blob_id(data) for name, data in originals.items()}
-    originals[shipped.LIST] = shipped.as_list(ids)
-    return files | {f"minitransformer/course/{name}": data for name, data in originals.items()}
+    return files | {f"minitransformer/course/{n}": data for n, data in for_an_autograder().items()}
 
 
 def build_autograder(target: Path, scheme: Scheme, minutes: float = MINUTES) -> None:

@@ -53,11 +53,12 @@ def printable(name: str) -> str:
 
 
 def is_clutter(parts: Parts) -> bool:
-    """Hidden files, environments, an update's backups, and the course's examples and library."""
+    """Hidden files, environments, the course's backups, and its examples and library."""
     return any(
         part.startswith(".")
         or part in CLUTTER
         or (above == "updates" and part.isdigit())
+        or (above == "backups" and part in ("exercises", "chapters"))
         or (above == "examples" and (source_folder("examples") / part).is_file())
         or (above == "minitransformer" and part in LIBRARY)
         for above, part in zip(("", *parts), parts, strict=False)
