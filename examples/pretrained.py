@@ -12,7 +12,7 @@ from checkpoint import Checkpoint, Weights
 
 from minitransformer import Sampling, UserError, ops
 from minitransformer.autograd import Tensor, no_grad, op
-from minitransformer.messages import print_result
+from minitransformer.messages import note, print_result
 from minitransformer.nn import Module
 
 
@@ -72,6 +72,7 @@ class Pretrained(Module):
     """A published model. A subclass builds its layers, and defines __call__ and logits."""
 
     max_length: float = np.inf
+    answers = False  # it writes an answer with an end, and not an endless continuation
 
     def open(self, checkpoint: Checkpoint, prefix: str = "") -> Weights:
         """Read the tokenizer, and return the weights, without `prefix` in their names."""
@@ -104,10 +105,16 @@ class Pretrained(Module):
                     break
         return output
 
-    def generate(self, prompt: str, tokens: int = 40, temperature: float = 0, seed: int = 0) -> str:
+    def generate(
+        self, prompt: str, tokens: int | None = None, temperature: float = 0, seed: int = 0
+    ) -> str:
         """The prompt and its continuation, or T5's answer. A temperature of 0 is greedy."""
         ids = self.tokenizer.encode(prompt).ids
+        if tokens is None:
+            tokens = 3 * len(ids) + 100 if self.answers else 40
         output = self.generate_ids(ids, tokens, Sampling(temperature, seed=seed))
+        if self.answers and output[-1] not in self.end_tokens:
+            note(f"The answer was cut at {tokens} tokens. --tokens allows more.")
         return self.tokenizer.decode(output)
 
 
@@ -115,7 +122,9 @@ def main(model: type[Pretrained], description: str) -> None:
     parser = argparse.ArgumentParser(description=description.splitlines()[0])
     parser.add_argument("name", metavar="NAME_OR_FOLDER", help="on the Hugging Face Hub, or here")
     parser.add_argument("--prompt", required=True, metavar="TEXT")
-    parser.add_argument("--tokens", type=int, default=40, help="the most to add (default: 40)")
+    parser.add_argument(
+        "--tokens", type=int, help="the most to add (default: 40, or a whole answer)"
+    )
     parser.add_argument("--temperature", type=float, default=0, help="0, the default, is greedy")
     parser.add_argument("--seed", type=int, default=0)
     options = vars(parser.parse_args())

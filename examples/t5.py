@@ -117,6 +117,8 @@ class DecoderLayer(Module):
 
 
 class T5(Pretrained):
+    answers = True
+
     def __init__(self, name: str | Path) -> None:
         checkpoint = Checkpoint(name, model_type=["t5"], feed_forward_proj=["relu", "gated-gelu"])
         config = checkpoint.config

@@ -244,6 +244,17 @@ def test_tied_weights_are_read_as_transformers_does(
     assert ours.parameter_count() == theirs.num_parameters()
 
 
+def test_t5_has_room_for_a_whole_answer_and_names_a_cut(tmp_path, capsys, torch, transformers):
+    save_small("T5", tmp_path, torch, transformers)  # which has no end token
+    model = example("T5")(tmp_path)
+    assert len(model.generate("b " * 50).split()) > 100
+    assert "The answer was cut at 250 tokens" in capsys.readouterr().err
+
+    model.end_tokens = list(range(26))
+    model.generate("b")
+    assert capsys.readouterr().err == ""
+
+
 def test_sampling_limits_and_the_command(tmp_path, torch, transformers):
     save_small("GPT2", tmp_path, torch, transformers)
     model = example("GPT2")(tmp_path)
