@@ -21,7 +21,8 @@ KERNEL cross_entropy(float* losses, T* logits, const int* labels, int vocabulary
   float shift = block_max(highest);
   float log_total = shift + logf(block_sum(total * __expf(highest - shift)));
   float expected = block_sum(spread * all + (1 - smoothing) * right);
-  if (threadIdx.x == 0) losses[blockIdx.x] = log_total - expected;
+  bool known = 0 <= label && label < vocabulary;  // a kernel cannot raise an error
+  if (threadIdx.x == 0) losses[blockIdx.x] = known ? log_total - expected : not_a_number();
   if (lift == 0) return;
 
   for (int column = 8 * threadIdx.x; column < vocabulary; column += 8 * blockDim.x) {

@@ -13,6 +13,7 @@ from minitransformer.kernels.cuda.gradients import add_weight_gradient, gradient
 from minitransformer.kernels.cuda.launcher import FLOAT32, THREADS, blocks, kernel
 from minitransformer.kernels.cuda.precision import by_reference, cast, converted, precision, unfit
 from minitransformer.kernels.cuda.products import product
+from minitransformer.ops.arguments import checked_labels
 
 LIFT = 1024.0  # keeps small probabilities above the range where float16 loses digits
 PITCH = 64  # rows of logits begin at multiples of this, whatever the vocabulary
@@ -43,10 +44,9 @@ def output_logits(x: Tensor, table: Tensor) -> Tensor:
 
 
 def output_loss(x: Tensor, table: Tensor, *, labels: Array, smoothing: float) -> Tensor:
+    labels = checked_labels(labels, (*x.shape[:-1], table.shape[0]), smoothing, card().xp)
     if reason := unfit([x], [table]):
         return by_reference("output_loss", reason, x, table, labels=labels, smoothing=smoothing)
-    if labels.shape != x.shape[:1]:
-        raise ValueError(f"there are {x.shape[0]} rows, but the labels have shape {labels.shape}")
 
     def output_loss(rows: Array, embeddings: Array) -> tuple[Array, Backward]:
         tokens, vocabulary, empty = len(rows), len(embeddings), card().empty
