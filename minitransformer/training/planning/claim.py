@@ -1,5 +1,6 @@
 """Choosing a run's folder, and locking it so that no other run uses it."""
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -48,6 +49,9 @@ def claim(folder: Path, resume: bool) -> Iterator[None]:
             )
         if CONFIG not in names and names:
             raise UserError(f"{folder} is not empty, and is not a run. Choose another --out.")
+        # The lock cannot show this: its file may exist, and Windows reports a held lock alike.
+        (probe := folder / f"{os.getpid()}{PARTIAL}").touch()
+        probe.unlink(missing_ok=True)
         lock.acquire()
     except Timeout:
         raise UserError(f"Another process is training in {folder} right now.") from None
