@@ -177,6 +177,17 @@ def test_work_is_carried_over_once_and_every_version_is_kept(mine):
     assert contents(folder / "backups") == {"staged\n", "on disk\n"}
 
 
+def test_an_answer_that_was_pushed_to_a_fork_is_not_the_stub(upstream, mine):
+    stub = "raise NotImplementedError\n"
+    listed = shipped.as_list(dict.fromkeys([STUB, OTHER_STUB], shipped.blob_id(stub.encode())))
+    commit(upstream, {STUB: stub, OTHER_STUB: stub, shipped.LIST: listed.decode()})
+    commit(upstream, {STUB: "my answer\n", OTHER_STUB: f"# mended\n{stub}"})
+    git(mine, "pull")
+    handed_out = material.material()
+    assert [handed_out[name].decode() for name in (STUB, OTHER_STUB)] == [stub, f"# mended\n{stub}"]
+    assert (finding.find_exercises().parent / STUB).read_text() == "my answer\n"
+
+
 def test_an_authors_edits_are_the_course(mine, monkeypatch):
     commit(mine, {STUB: "committed\n", "minitransformer/course/check.py": ""})
     put(mine, {STUB: "draft\n"})

@@ -21,6 +21,7 @@ LISTED_FOLDERS = ("chapters", "examples", "exercises")  # those that a learner r
 LIST, ORIGINALS = ".shipped", ".originals"
 MARKING_NOTES = "docs/marking-notes.md"
 AUTHOR_VARIABLE = "MINITRANSFORMER_AUTHOR"
+UPSTREAMS = ("upstream/main", "@{upstream}", "origin/HEAD")  # the first is a fork's usual remote
 
 COURSE = Path(__file__).resolve().parents[1]
 CHECKOUT = COURSE.parents[1]
@@ -62,6 +63,7 @@ class Shipped:
         if (root / ".git").exists() and (commit := self.published_commit()):
             self.commit, self.known = commit, FOLDERS
             self.ids = {name: {blob} for name, blob in self.tree(commit, FOLDERS).items()}
+            self.ids |= self.stubs_answered_in_a_fork()
         elif (root / LIST).is_file():
             self.known, self.ids = LISTED_FOLDERS, read_list(root / LIST)
 
@@ -86,13 +88,27 @@ class Shipped:
 
     def published_commit(self) -> str | None:
         """The last commit that came from upstream, since a learner may commit their work too."""
-        for upstream in ("@{upstream}", "origin/HEAD"):
+        for upstream in UPSTREAMS:
             if base := self.git_line("merge-base", upstream, "HEAD"):
                 if self.git_line("diff", "--name-only", base, "HEAD", "minitransformer/course"):
                     break  # local commits change the checks, and the stubs must match those
                 # While a pull waits on a conflict, the package is already the new one.
                 return self.git_line("merge-base", upstream, "HEAD", "MERGE_HEAD") or base
         return self.git_line("rev-parse", "--verify", "HEAD")
+
+    def stubs_answered_in_a_fork(self) -> dict[str, set[str]]:
+        """The listed stubs, where an answer was pushed to the very repository that is pulled."""
+        listed = read_list(self.root / LIST) if (self.root / LIST).is_file() else {}
+
+        def blanks(blobs: set[str]) -> int:
+            return (self.blob(min(blobs)) or b"").count(b"raise NotImplementedError")
+
+        return {
+            name: blobs
+            for name, blobs in listed.items()
+            if name.startswith("exercises/") and blobs.isdisjoint(self.ids.get(name, blobs))
+            if blanks(blobs) > blanks(self.ids[name])
+        }
 
     def names(self) -> list[str]:
         folders = (self.root / folder for folder in FOLDERS if folder not in self.known)
