@@ -12,7 +12,7 @@ import numpy as np
 from minitransformer.data.corpora import open_corpus
 from minitransformer.data.corpus import Corpus
 from minitransformer.data.direction import check_direction
-from minitransformer.data.languages import code_of, split_languages
+from minitransformer.data.languages import split_languages
 from minitransformer.data.segmented import warn_if_segmented
 from minitransformer.data.test_sets import read_references, read_sources
 from minitransformer.data.text import pair_lines
@@ -135,11 +135,3 @@ def with_references(
             sets.append([pair[1] for pair in pair_lines(lines, references, str(name), str(file))])
     count = min(map(len, sets))
     return lines[:count], [references[:count] for references in sets]
-
-
-def warn_of_other_languages(config: RunConfig, langs: str | None, model: str = "the model") -> None:
-    trained, asked = (
-        list(map(code_of, split_languages(x))) for x in (config.langs, langs or config.langs)
-    )
-    if trained != asked:
-        note(f"Warning: {model} translates {config.langs}, but is scored on {langs}.")

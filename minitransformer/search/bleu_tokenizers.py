@@ -28,10 +28,11 @@ def plain_code(language: str) -> str:
     return code_of(re.split("[-_]", language)[0])
 
 
-def bleu_tokenizer(language: str | None, asked: str | None = None) -> str:
-    """The name of the tokenizer that was asked for, or else of the language's own."""
+def bleu_tokenizer(language: str | None, asked: str | None = None, text: Sequence[str] = ()) -> str:
+    """The name of the tokenizer that was asked for, or else of one for the language or the text."""
     if asked is None:
-        return _installed_or_char(BY_LANGUAGE.get(plain_code(language or ""), DEFAULT))
+        fitting = "char" if lacks_spaces(text) else DEFAULT
+        return _installed_or_char(BY_LANGUAGE.get(plain_code(language or ""), fitting))
     from sacrebleu import BLEU
 
     if asked not in BLEU.TOKENIZERS:

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from minitransformer.data.segmented import warn_if_segmented
-from minitransformer.messages import UserError, note
-from minitransformer.search.bleu_tokenizers import DEFAULT, bleu_tokenizer, lacks_spaces, plain_code
+from minitransformer.messages import UserError
+from minitransformer.search.bleu_tokenizers import bleu_tokenizer, plain_code
 
 
 @dataclass(frozen=True)
@@ -87,35 +87,34 @@ def score(
     sets = [references, *more_references]
     for each in sets:
         check_counts(hypotheses, each)
-    tokenizer = bleu_tokenizer(language, tokenize)
-    warn_of_misleading_text(hypotheses, sets, tokenizer if tokenize is None else None)
-    metrics = BLEU(tokenize=tokenizer), CHRF()
-    words, characters = (min(m.corpus_score(hypotheses, sets).score, 100.0) for m in metrics)
+    warn_of_subwords(hypotheses, sets)
+    [hypotheses], alike = with_like_accents([hypotheses], sets)
+    metrics = BLEU(tokenize=bleu_tokenizer(language, tokenize, references)), CHRF()
+    words, characters = (min(m.corpus_score(hypotheses, alike).score, 100.0) for m in metrics)
     signatures = [str(metric.get_signature()) for metric in metrics]
     return Scores(words, characters, signatures[0], signatures[1], len(references), test_set)
 
 
-def warn_of_misleading_text(
-    hypotheses: Sequence[str], sets: Sequence[Sequence[str]], default_tokenizer: str | None
-) -> None:
-    """The text is left as it is, so that the score stays the one that sacreBLEU gives for it."""
-    references = [line for each in sets for line in each]
-    if default_tokenizer == DEFAULT and lacks_spaces(references):
-        note(
-            "Warning: the references have no spaces between words, so this BLEU says little. "
-            "Name their language with --langs, or add --tokenize char to evaluate."
-        )
-    decomposed = {
-        kind: sum(not unicodedata.is_normalized("NFC", line) for line in lines)
-        for kind, lines in {"reference": references, "translation": hypotheses}.items()
-    }
-    for kind, count in decomposed.items():
-        if count > min(decomposed.values()):  # if both sides do so alike, they still match
-            note(
-                f"Warning: {count:,} {kind}(s) store accents as separate characters, which lowers "
-                "the scores. Convert the file to Unicode NFC."
-            )
-    warn_if_segmented(references, "the reference")
+def with_like_accents(
+    systems: Sequence[Sequence[str]], sets: Sequence[Sequence[str]]
+) -> tuple[Sequence[Sequence[str]], Sequence[Sequence[str]]]:
+    """All in Unicode NFC, if translations and references store accents in different ways.
+
+    "é" can be one character or two, which sacreBLEU would count as a wrong word. Otherwise the
+    text is left as it is, so that the score stays the one that sacreBLEU gives for it.
+    """
+
+    def composed(texts: Sequence[Sequence[str]]) -> list[list[str]]:
+        return [[unicodedata.normalize("NFC", line) for line in lines] for lines in texts]
+
+    every = [*systems, *sets]
+    if len({all(unicodedata.is_normalized("NFC", x) for x in lines) for lines in every}) == 1:
+        return systems, sets
+    return composed(systems), composed(sets)
+
+
+def warn_of_subwords(hypotheses: Sequence[str], sets: Sequence[Sequence[str]]) -> None:
+    warn_if_segmented((line for each in sets for line in each), "the reference")
     warn_if_segmented(hypotheses, "the translation")
 
 
@@ -141,9 +140,8 @@ def with_paper_bleu(
 
     check_counts(hypotheses, references)
     language = plain_code(language)
-    ours, *theirs = (
-        paper_tokens(lines, language) for lines in (hypotheses, references, *more_references)
-    )
+    systems, sets = with_like_accents([hypotheses], [references, *more_references])
+    ours, *theirs = (paper_tokens(lines, language) for lines in (*systems, *sets))
     metric = BLEU(tokenize="none", smooth_method="none", force=True)
     return replace(
         scores,

@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+import unicodedata
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -75,10 +76,18 @@ def test_without_mecab_japanese_is_scored_by_characters_and_says_so(capsys, monk
         score(["a"], ["a"], tokenize="ja-mecab")
 
 
-def test_text_without_spaces_in_an_unnamed_language_gets_a_warning(cli):
+def test_accents_count_as_equal_however_they_are_stored(cli):
+    write("composed", ["Die Mädchen essen süße Äpfel."])
+    write("apart", [unicodedata.normalize("NFD", "Die Mädchen essen süße Äpfel.")])
+    for one, other in ("composed", "apart"), ("apart", "composed"):
+        flags = f"--hypotheses={one}", f"--reference={other}", "--langs=en-de", "--json"
+        scores = json.loads(cli("evaluate", *flags).out)
+        assert (scores["bleu"], scores["chrf"], scores["paper_bleu"]) == (100, 100, 100)
+
+
+def test_text_without_spaces_in_an_unnamed_language_is_scored_by_characters(cli):
     write("a.txt", SENTENCES["zh"]), write("a.zh", SENTENCES["zh"])
-    assert "no spaces" in cli("evaluate", "--hypotheses=a.txt", "--reference=a.txt").err
-    for flags in ["--reference=a.zh"], ["--reference=a.txt", "--tokenize=char"]:
+    for flags in ["--reference=a.zh"], ["--reference=a.txt"]:
         _, out, err = cli("evaluate", "--hypotheses=a.txt", *flags)
         assert ("BLEU 100.00" in out, err) == (True, "")
 

@@ -7,13 +7,14 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+import minitransformer as mt
 from minitransformer import UserError
 from minitransformer.language import text as reading
 from minitransformer.language.splitting import split_text
 from minitransformer.language.text import prepare_text, read_text
 from minitransformer.language.vocabulary import TextTokenizer
 from minitransformer.language.windows import Windows
-from tests.toys import VERSES
+from tests.toys import TEXT_RUN, VERSES
 
 TOKENIZER = TextTokenizer.learn(VERSES + "<unk> </s> <0x41>\n" * 50, 360)
 
@@ -108,6 +109,18 @@ def test_nothing_is_learned_from_the_held_out_text(tmp_path):
     assert data.test.count("Zed") > 5
     assert not any(b"Ze" in spelling for spelling in data.tokenizer.spellings)
     assert "Z" not in data.tokenizer.decode_text(data.tokens)
+
+
+def test_the_score_leaves_out_what_the_first_model_was_trained_on(tmp_path, no_curves):
+    def test_name(text, name, **options):
+        (path := tmp_path / f"{name}.txt").write_text(text, encoding="utf-8")
+        run = mt.train(text=path, out=tmp_path / name, steps=1, device="cpu", **options)
+        return run.scores.name.partition(", ")[2]
+
+    assert test_name(prose(100), "first", settings=TEXT_RUN) == "test split"
+    tuned = {"init": tmp_path / "first", "settings": {"threads": 1, "batch_tokens": 64}}
+    assert "without the" in test_name(prose(100) + prose(300, seed=1), "more", **tuned)
+    assert "mostly in the training text" in test_name(prose(70), "part", **tuned)
 
 
 @given(st.integers(1, 200), st.integers(2, 20), st.integers(1, 100))

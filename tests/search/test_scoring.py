@@ -56,13 +56,10 @@ def test_the_papers_bleu_is_not_smoothed():
     assert scores.paper_bleu == 0 < scores.bleu
 
 
-def test_references_with_separate_accents_get_a_warning(capsys):
-    score(["zwölf"], ["zwölf m²"])
-    assert capsys.readouterr().err == ""
-    score(["zwölf", "elf"], ["zwo\u0308lf", "elf"])
-    assert "1 reference(s) store accents as separate characters" in capsys.readouterr().err
-    score(["zwo\u0308lf"], ["zwölf"])
-    assert "1 translation(s) store accents" in capsys.readouterr().err
+def test_separate_accents_match_composed_ones_and_nothing_else_is_changed():
+    assert score(["zwölf", "elf"], ["zwo\u0308lf", "elf"]).chrf == 100
+    assert score(["zwo\u0308lf"], ["zwölf"]).chrf == 100
+    assert score(["zwo\u0308lf m2"], ["zwölf m²"]).chrf < 100
 
 
 @pytest.mark.parametrize("function", [score, bleu])

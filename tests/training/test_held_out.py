@@ -141,6 +141,14 @@ def test_evaluate_scores_what_the_model_was_not_trained_on(first, tmp_path):
     assert scores.sentences == 15 and scores.test_set.endswith("(3 in the training data)")
 
 
+def test_compare_scores_what_none_of_the_models_was_trained_on(first, tmp_path):
+    other = quick_run(
+        write_counting(tmp_path / "corpus", train=PAIRS[200:230]), tmp_path / "run", 1
+    )
+    data = table(tmp_path / "all.tsv", PAIRS[:260])
+    assert mt.compare([first.folder, other.folder], data=data, device="cpu").sentences == 20 + 30
+
+
 def test_saved_translations_are_scored_again_without_the_model(first, tmp_path):
     for data in first.folder.parent / "pairs.tsv", table(tmp_path / "new.tsv", PAIRS[200:260]):
         scores = mt.evaluate(first.folder, data=data, save=tmp_path / "saved", device="cpu")

@@ -4,19 +4,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from minitransformer.data.direction import check_model_languages
 from minitransformer.files import write_atomically
 from minitransformer.inference.output_files import (
     check_output_path,
     check_picture_path,
     save_figure,
 )
-from minitransformer.inference.references import Files, open_test_set, warn_of_other_languages
+from minitransformer.inference.references import Files, open_test_set
 from minitransformer.inference.translator import Translator
 from minitransformer.messages import UserError, note
 from minitransformer.pieces import Table
 from minitransformer.runs.folder import CONFIG, RunConfig, model_folder, read_config
 from minitransformer.search.bleu_tokenizers import bleu_tokenizer
-from minitransformer.search.scoring import warn_of_misleading_text
+from minitransformer.search.scoring import warn_of_subwords, with_like_accents
 from minitransformer.search.significance import (
     MAX_SENTENCES,
     Estimate,
@@ -71,6 +72,8 @@ def compare(
     if picture is not None:
         picture = Path(picture).expanduser()
         check_picture_path(picture, "--picture")
+    for run, config in zip(runs, configs, strict=True):
+        check_model_languages(config.langs, langs or configs[0].langs, str(run))
     test_set = open_test_set(
         configs[0],
         data=data,
@@ -80,18 +83,18 @@ def compare(
         langs=langs,
         columns=columns,
         encoding=encoding,
+        models=runs,
     )
     if (count := len(test_set.sources)) > MAX_SENTENCES:
         raise UserError(
             f"{test_set.name} has {count:,} sentences, and the limit is {MAX_SENTENCES:,}."
         )
-    tokenizer = bleu_tokenizer(test_set.language, tokenize)
+    tokenizer = bleu_tokenizer(test_set.language, tokenize, test_set.references[0])
 
     # All are opened first, so that a refusal does not come after an hour of translating.
     trained_with = {name for config in configs for name in config.code or {}}
     translators = []
     for model, config in zip(runs, configs, strict=True):
-        warn_of_other_languages(config, langs or configs[0].langs, str(model))
         of_others = trained_with - set(config.code or {})
         its_own = {name: each for name, each in (own or {}).items() if name not in of_others}
         translators.append(
@@ -104,11 +107,10 @@ def compare(
             translator.translate(test_set.sources, beam=beam, alpha=alpha, name=test_set.name)
         )
 
-    warn_of_misleading_text(
-        systems[0], test_set.references, tokenizer if tokenize is None else None
-    )
+    warn_of_subwords(systems[0], test_set.references)
+    systems, references = with_like_accents(systems, test_set.references)
     (bleu_signature, bleus), (chrf_signature, chrfs) = paired_bootstrap(
-        systems, test_set.references, tokenizer
+        systems, references, tokenizer
     )
     scores = by_model(bleus, groups), by_model(chrfs, groups)
     compared = [Compared(*each) for each in zip(map(str, models), *scores, strict=True)]

@@ -33,7 +33,8 @@ class Run:
 
 def scored(loop: Loop, corpus: Corpus, prepared: Prepared) -> Run:
     if isinstance(task := loop.task, NextToken):
-        result = task.generator.score(task.data.test, f"{Path(loop.config.data).name}, test split")
+        name = f"{Path(loop.config.data).name}, {task.data.test_name}"
+        result = task.generator.score(task.data.test, name)
         return Run(loop.folder, loop.progress.step, result, [task.sample(task.data.test)])
     test_set, language = f"{corpus.description}, {corpus.split_name('test')}", corpus.languages[1]
     note(f"Translating {test_set} with beam {loop.settings.beam}.")
