@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from minitransformer.data.direction import check_direction
 from minitransformer.data.test_sets import read_references, read_sources
 from minitransformer.data.text import Pair, pair_lines, read_parallel
 from minitransformer.inference.chunks import chunks_of_pairs
@@ -29,6 +30,8 @@ def score_in_chunks(
     """For each chunk: the number of its first line, its pairs, and their scores."""
     first_line = 1
     for chunk in chunks_of_pairs(pairs):
+        if first_line == 1 and all(translator.languages):
+            check_direction(chunk, translator.languages, "The source and target")
         sources, targets = zip(*chunk, strict=True)
         yield (
             first_line,

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from minitransformer import Translator, UserError
+from minitransformer import Translator, UserError, score
 from minitransformer.data.sentences import Sentences
 from minitransformer.data.tokenizer import END
 from minitransformer.inference.demo_answers import Answers
@@ -127,3 +127,11 @@ def test_the_demo_translates_and_draws_every_line(shipped):
     assert [sum(row) for row in attention["weights"]] == pytest.approx(
         [1] * len(attention["queries"]), abs=0.01
     )
+
+
+def test_swapped_files_are_not_scored(tmp_path):
+    (tmp_path / "a").write_text("\n".join(CLAUSES), encoding="utf-8")
+    german = "Eine Frau malt im Garten ein Bild, während die Kinder draußen spielen."
+    (tmp_path / "b").write_text("\n".join(f"{german} {noun}" for noun in NOUNS), encoding="utf-8")
+    with pytest.raises(UserError, match="direction is en-de"):
+        score(source=tmp_path / "b", target=tmp_path / "a", device="cpu")
