@@ -125,6 +125,13 @@ def test_an_id_without_quotes_is_refused(copy, capsys):
     assert page.read_text() == "my_page = 1"
 
 
+@pytest.mark.parametrize("below", ["", "    return 1, arrays\n"])
+def test_a_started_file_names_the_line_that_is_not_written(hand_in, below):
+    source = "class Value:\n    pass\ndef gradients(f, arrays):\n    raise NotImplementedError\n"
+    verdict = hand_in("18.1", source + below)
+    assert (verdict.state, verdict.line) == ("failed", 4)
+
+
 def test_lab_tells_a_chapter_from_a_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for word in ["6", "06", "6/", "6.2", "ch6", "attention", "chapters/06_attention.ipynb"]:
