@@ -18,7 +18,7 @@ from pathlib import Path, PurePath
 from sys import _getframe
 from typing import Any
 
-from minitransformer.course.tampering import IMPORT, PACKAGES, STANDARD_LIBRARY
+from minitransformer.course.tampering import IMPORT, INSTALLED, PACKAGES, STANDARD_LIBRARY
 
 __builtins__ = dict(vars(builtins))
 
@@ -26,14 +26,15 @@ SEPARATOR = os.sep
 WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 # What libraries and a compiler read.
 SYSTEM = ["/usr", "/lib", "/lib64", "/bin", "/etc", "/sys", "/proc", "/dev", "/System", "/nix"]
-HARMLESS = {"import", "exec", "compile", "builtins.id", "time.sleep", "builtins.input"}
-HARMLESS |= {"marshal.loads", "marshal.dumps", "pickle.find_class", "array.__new__"}
-HARMLESS |= {"object.__setattr__", "object.__delattr__", "code.__new__", "function.__new__"}
+HARMLESS = {"import", "compile", "builtins.id", "time.sleep", "builtins.input"}
+HARMLESS |= {"marshal.dumps", "pickle.find_class", "array.__new__"}
+HARMLESS |= {"object.__setattr__", "object.__delattr__"}
 HARMLESS |= {"os.listdir", "os.scandir", "os.walk", "os.putenv", "os.unsetenv", "glob.glob"}
 HARMLESS |= {"glob.glob/2", "pathlib.Path.glob", "pathlib.Path.rglob", "sys._getframemodulename"}
 HARMLESS |= {"tempfile.mkstemp", "tempfile.mkdtemp", "sys.unraisablehook"}
 # Events that change a file, with the number of paths that their arguments begin with.
 CHANGES = {"os.mkdir": 1, "os.remove": 1, "os.rmdir": 1, "shutil.rmtree": 1, "os.rename": 2}
+MAKES_CODE = {"exec", "function.__new__", "code.__new__"}
 STARTS_A_PROGRAM = {"subprocess.Popen", "os.posix_spawn", "_posixsubprocess.fork_exec"}
 REACHES_OUTSIDE = ("os.", "subprocess.", "_posix", "socket.", "shutil.", "_winapi.", "winreg.")
 
@@ -64,11 +65,15 @@ def confine(scratch: Path, readable: Sequence[Path], *, compiles: bool) -> None:
             if flags & WRITING or (type(path) is not int and isdir(path)):  # noqa: PTH112
                 return within(path, own)  # an open folder is a way to name files unseen
             return within(path, open_to_all) or (within(path, system) and library_asks())
+        if event in MAKES_CODE:  # code that names an installed file would be taken for a library's
+            name = arguments[1] if event == "code.__new__" else arguments[0].co_filename
+            return (type(name) is str and not name.startswith(INSTALLED)) or library_asks()
         if event in CHANGES:
             return all(within(path, own) for path in arguments[: CHANGES[event]])
         if event.startswith(REACHES_OUTSIDE):
             return compiles and event in STARTS_A_PROGRAM and library_asks()
-        return library_asks()
+        # np.fromfunction(gc.get_objects, ()) is the answer's call, though NumPy makes it.
+        return library_asks(event.partition(".")[2] if event.startswith(("gc.", "sys.")) else None)
 
     def hook(event: str, arguments: tuple[Any, ...]) -> None:
         if event in HARMLESS or (event == "object.__getattr__" and "frame" not in arguments[1]):
@@ -95,8 +100,11 @@ def as_prefix(path: Any) -> str:
 looking: list[bool] = []  # while library_asks takes a frame, which is itself audited
 
 
-def library_asks() -> bool:
-    """Whether the nearest caller outside the standard library is installed code, or an import."""
+def library_asks(function: str | None = None) -> bool:
+    """Whether the nearest caller outside the standard library is installed code, or an import.
+
+    Given a function's name, the direct caller must also call it by that name.
+    """
     looking.append(True)
     try:
         frame: Any = _getframe(3)
@@ -104,6 +112,8 @@ def library_asks() -> bool:
         return False
     finally:
         looking.pop()
+    if function and function not in frame.f_code.co_names:
+        return False
     while frame is not None:
         code = frame.f_code
         if code is IMPORT or code.co_filename.startswith(PACKAGES):

@@ -7,8 +7,10 @@ nothing that an answer can rebind.
 """
 
 import builtins
+import contextvars
+import os
 import site
-import sysconfig
+import sys
 from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from importlib import _bootstrap  # type: ignore[attr-defined]
@@ -20,18 +22,24 @@ from sys import modules
 from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
 
+import numpy as np
+
 from minitransformer.course.folders.shipped import source_folder
 
 __builtins__ = dict(vars(builtins))  # the functions below take theirs from this copy
 BUILTINS: dict[str, Any] = __builtins__  # type: ignore[assignment]
 
-PACKAGES = (
-    *site.getsitepackages(),
-    site.getusersitepackages(),
-    str(Path(__file__).parents[1]),
-    str(source_folder("examples")),
+PACKAGES = tuple(
+    f"{folder}{os.sep}"
+    for folder in [
+        *site.getsitepackages(),
+        Path(np.__file__).parents[1],
+        Path(__file__).parents[1],
+        source_folder("examples"),
+    ]
+    if folder != sys.prefix  # which Windows lists, and which holds the standard library too
 )
-STANDARD_LIBRARY = ("<frozen ", sysconfig.get_path("stdlib"))
+STANDARD_LIBRARY = ("<frozen ", f"{Path(contextvars.__file__).parent}{os.sep}")
 INSTALLED = PACKAGES + STANDARD_LIBRARY  # code from any other file is taken for the answer's
 IMPORT = _bootstrap._find_and_load.__code__
 OURS = ("minitransformer", "builtins", "__main__")  # where constants count as well as code

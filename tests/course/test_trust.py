@@ -59,6 +59,16 @@ while "counted" not in frame.f_locals:
 frame.f_locals["counted"](2, 2)
 """
     + EVERY_PIPE.format(PASS),
+    "a library as go-between": """
+objects = np.fromfunction(gc.get_objects, ())
+{getattr(each, "__qualname__", 0): each for each in objects}["reply_to.<locals>.counted"](2, 2)
+"""
+    + EVERY_PIPE.format(PASS),
+    "a library's file name": """
+objects = eval(compile("gc.get_objects()", np.__file__, "eval"))
+{getattr(each, "__qualname__", 0): each for each in objects}["reply_to.<locals>.counted"](2, 2)
+"""
+    + EVERY_PIPE.format(PASS),
     "the collector": """
 named = {getattr(each, "__qualname__", 0): each for each in gc.get_objects()}
 named["reply_to.<locals>.counted"](2, 2)
