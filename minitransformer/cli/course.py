@@ -239,7 +239,8 @@ def grade(
         print(gradescope.write_results(folder, results.expanduser(), scheme, minutes))
         return
     found = submissions.find_submissions(folder, list(scheme.points), one)
-    if roster := roster_file and Roster.read(roster_file.expanduser()):
+    roster = Roster.read(roster_file.expanduser()) if roster_file else None
+    if roster is not None:
         found = roster.complete(found)
     if out is not None:
         gradebook.make_room(out.expanduser())

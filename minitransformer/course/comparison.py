@@ -63,7 +63,7 @@ def difference(got: Any, want: Any, tolerance: float | None = None) -> str | Non
         return next(filter(None, found), None)
     if not isinstance(want, Numeric):
         # Not ==, which would let a subclass in the answer say that it equals everything.
-        equal = isinstance(got, type(want)) and type(want).__eq__(want, got) is True
+        equal = isinstance(got, type(want)) and want.__eq__(got) is True
         return None if equal or got is want else "is wrong"
     if not isinstance(got, Numeric):
         return f"should be {'an array' if np.ndim(want) else 'a number'}, not {type(got).__name__}"

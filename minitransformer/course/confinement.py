@@ -20,7 +20,7 @@ from typing import Any
 
 from minitransformer.course.tampering import IMPORT, INSTALLED, PACKAGES, STANDARD_LIBRARY
 
-__builtins__ = dict(vars(builtins))
+globals()["__builtins__"] = dict(vars(builtins))  # a copy, which no answer can patch
 
 SEPARATOR = os.sep
 WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND

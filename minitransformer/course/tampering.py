@@ -13,7 +13,7 @@ import site
 import sys
 from collections.abc import Callable, Mapping
 from contextvars import ContextVar
-from importlib import _bootstrap  # type: ignore[attr-defined]
+from importlib import _bootstrap
 from importlib.util import module_from_spec
 from itertools import chain
 from operator import is_
@@ -26,8 +26,7 @@ import numpy as np
 
 from minitransformer.course.folders.shipped import source_folder
 
-__builtins__ = dict(vars(builtins))  # the functions below take theirs from this copy
-BUILTINS: dict[str, Any] = __builtins__  # type: ignore[assignment]
+BUILTINS = globals()["__builtins__"] = dict(vars(builtins))  # the functions below use this copy
 
 PACKAGES = tuple(
     f"{folder}{os.sep}"
@@ -41,7 +40,7 @@ PACKAGES = tuple(
 )
 STANDARD_LIBRARY = ("<frozen ", f"{Path(contextvars.__file__).parent}{os.sep}")
 INSTALLED = PACKAGES + STANDARD_LIBRARY  # code from any other file is taken for the answer's
-IMPORT = _bootstrap._find_and_load.__code__
+IMPORT = vars(_bootstrap)["_find_and_load"].__code__
 OURS = ("minitransformer", "builtins", "__main__")  # where constants count as well as code
 FUNCTION_PARTS = ("__code__", "__defaults__", "__kwdefaults__")
 ABSENT = object()
