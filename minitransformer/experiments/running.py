@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from minitransformer.data.corpora import NAMED
+from minitransformer.data.corpora import DEFAULT_LANGS, NAMED
 from minitransformer.experiments.results import Results, experiment_named, read_json, write_json
 from minitransformer.experiments.study import Study
 from minitransformer.kernels.devices import open_device
 from minitransformer.messages import UserError, note
 from minitransformer.training.parallel.ranks import launched_as
 from minitransformer.training.planning.claim import RUNS
-from minitransformer.training.planning.plan import DEFAULT_ENCODING, DEFAULT_LANGS
+from minitransformer.training.planning.plan import DEFAULT_ENCODING
 
 RECORDED = Path(__file__).parent / "recorded"
 STUDY = "study.json"

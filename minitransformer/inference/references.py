@@ -19,7 +19,7 @@ from minitransformer.data.text import pair_lines
 from minitransformer.messages import UserError, note
 from minitransformer.runs.folder import RunConfig, model_folder
 from minitransformer.runs.seen import Seen, key_of_split, read_seen
-from minitransformer.runs.training_data import seen_by
+from minitransformer.runs.training_data import readings_of, seen_by
 
 Files: TypeAlias = str | Path | Sequence[str | Path]
 SPLITS = ("test", "val", "all")
@@ -87,9 +87,12 @@ def _from_corpus(
 ) -> TestSet:
     if (data, config.data) == ("phrasebook", "phrasebook-1"):
         data = config.data  # the version that it was trained on
+    readings: tuple[str, ...] = ()
     if columns is None and Path(data).expanduser().resolve() == Path(config.data).resolve():
-        columns = config.columns
-    corpus = open_corpus(data, langs or config.langs, encoding=encoding, columns=columns)
+        columns, readings = config.columns, readings_of(folders[0]) if folders else ()
+    corpus = open_corpus(
+        data, langs or config.langs, encoding=encoding, columns=columns, readings=readings
+    )
     corpus = replace(corpus, split_version=config.split_version)
     records = [seen_by(folder) for folder in folders]
     for folder, record in zip(folders, records, strict=True):

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from minitransformer import pieces
+from minitransformer.data.options import Reading
 from minitransformer.data.tokenizer import Tokenizer
 from minitransformer.files import write_atomically
 from minitransformer.messages import UserError, note
@@ -47,6 +48,8 @@ class RunConfig:
     training_lines: TrainingLines | None = None  # None before format 3, and for a language model
     split_version: int = 1  # how its text is held out: see data.corpus.SPLIT_VERSION
     probe: Probe | None = None  # what its code computed when it began
+    # How each corpus is read (data.options.Reading): by its text if empty. None before format 3.
+    readings: tuple[str, ...] | None = None
 
 
 def lines_of(config: RunConfig | None) -> TrainingLines:
@@ -89,6 +92,8 @@ def read_config(
         if version == 1 and content["data"] == "phrasebook":  # which has grown since
             content["data"] = "phrasebook-1"
         content["more_data"] = tuple(content.get("more_data", ()))
+        if content.get("readings") is not None:
+            content["readings"] = tuple(Reading(way).value for way in content["readings"])
         if content.get("code"):
             keys = "file", "sha256", "checked"
             content["code"] = {n: {k: e[k] for k in keys} for n, e in content["code"].items()}

@@ -173,7 +173,7 @@ class Sample:
         starts_with_labels = len(places) > 2 and (
             min(variety[:2]) * 4 <= max(variety[2:]) or len(self._asked(first)) > 1
         )
-        if len(places) < 2 or starts_with_labels:
+        if len(places) < 2 or (starts_with_labels and self.options.by_text):
             raise self._refusal(first, f"it is unclear which two of {width} columns hold the pairs")
         return places[0], places[1]
 

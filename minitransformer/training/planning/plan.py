@@ -9,7 +9,7 @@ from typing import Any
 
 from minitransformer.data.corpora import NAMED, open_corpus
 from minitransformer.data.corpus import Corpus
-from minitransformer.data.languages import code_of
+from minitransformer.data.languages import code_of, split_languages
 from minitransformer.data.prepare import Prepared
 from minitransformer.data.tokenizer import Tokenizer
 from minitransformer.language.recipe import LANGUAGE_MODEL
@@ -19,12 +19,12 @@ from minitransformer.runs.architecture import TRANSFORMER, Architecture
 from minitransformer.runs.folder import RunConfig, lines_of, model_folder, read_config
 from minitransformer.runs.presets import preset_settings
 from minitransformer.runs.settings import Settings
-from minitransformer.runs.training_data import corpus_of, prepare_for
+from minitransformer.runs.training_data import corpus_of, prepare_for, training_data
 from minitransformer.runs.training_lines import TrainingLines
 from minitransformer.training.planning.fine_tuning import fine_tuning_settings
 from minitransformer.training.planning.own_code import for_own_pieces
 
-DEFAULT_DATA, DEFAULT_LANGS, DEFAULT_PRESET = "phrasebook", "en-de", "small"
+DEFAULT_DATA, DEFAULT_PRESET = "phrasebook", "small"
 FINE_TUNED = "fine-tuned"  # stands for the preset of a run with --init
 DEFAULT_ENCODING = "utf-8-sig"
 # These say how long, how often or on what hardware, so a resumed run may change them.
@@ -74,7 +74,7 @@ class Request:
         return list(self.data or [DEFAULT_DATA])
 
     def corpus(self) -> Corpus:
-        langs, encoding = self.langs or DEFAULT_LANGS, self.encoding or DEFAULT_ENCODING
+        langs, encoding = self.langs, self.encoding or DEFAULT_ENCODING
         if self.init is not None and not self.langs:
             langs = read_config(model_folder(self.init))[0].langs
         return open_corpus(self.corpora(), langs, encoding=encoding, columns=self.columns)
@@ -146,6 +146,7 @@ def plan_new(request: Request) -> tuple[RunConfig, Corpus, Prepared]:
         init=request.first_model(),
         training_lines=training_lines(request, corpus, data),
         split_version=corpus.split_version,
+        readings=(),
     )
     return config, corpus, data
 
@@ -189,17 +190,10 @@ def plan_resumed(request: Request, folder: Path) -> tuple[RunConfig, Corpus, Pre
         request,
         data=[config.data, *config.more_data] if same or not request.data else request.data,
         columns=request.columns or config.columns,
-        langs=request.langs or config.langs,
         encoding=request.encoding or config.encoding,
     )
-    corpus = replace(request.corpus(), split_version=config.split_version)
-    settings = resumed_settings(request, folder, config, "-".join(corpus.languages))
-    data = prepare_for(corpus, settings, tokenizer)
-    if data.fingerprint != config.data_fingerprint:
-        raise UserError(
-            f"The training pairs of {corpus.description} are not those that {folder} was begun "
-            "with. Give the original --data, or start a new run with another --out."
-        )
+    langs = "-".join(split_languages(request.langs or config.langs))
+    settings = resumed_settings(request, folder, config, langs)
     config = replace(
         config,
         settings=replace(settings, vocab_size=tokenizer.size),
@@ -209,4 +203,10 @@ def plan_resumed(request: Request, folder: Path) -> tuple[RunConfig, Corpus, Pre
         encoding=request.encoding or DEFAULT_ENCODING,
         minutes=resumed_minutes(request, config),
     )
-    return config, corpus, data
+    if found := training_data(config, tokenizer):
+        return found
+    raise UserError(
+        f"The training pairs of {config.data} are not those that {folder} was begun with, or the "
+        "release that began it read them in a way that this one cannot. Give the original --data, "
+        "or start a new run with another --out."
+    )
