@@ -162,7 +162,7 @@ def _other_languages(
 ) -> tuple[str, str] | None:
     """Two sure and unrelated languages, of which at least one is not what was asked for."""
     source, target = first.language, second.language
-    if not source or not target or first.could_be(target) or second.could_be(source):
+    if not source or not target or first.resembles(second):
         return None
     sides = zip((first, second), languages, strict=True)
     differs = any(can_identify(code) and not guess.could_be(code) for guess, code in sides)

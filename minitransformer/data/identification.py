@@ -13,7 +13,7 @@ PASSAGE_CHARACTERS = 300
 MAX_PASSAGES = 10
 # A language shares its probability with its closest relatives: Croatian with Bosnian and Serbian.
 RELATIVES = 3
-LIKELY, SURE = 0.4, 0.95
+NOISE, LIKELY, SURE = 0.001, 0.4, 0.95
 CLEAR_ODDS = 50
 # A toy task's ten words can resemble any language, but they have few different trigrams.
 MIN_TRIGRAMS = 50
@@ -53,7 +53,15 @@ class Guess:
         return self.likeliest[0] if is_sure and is_language else None
 
     def could_be(self, language: str) -> bool:
-        return code_of(language) in self.likeliest
+        """Where the first choice is certain, the next ones are noise, and they do not count."""
+        return code_of(language) in self.likeliest and self.probability[code_of(language)] > NOISE
+
+    def resembles(self, other: "Guess") -> bool:
+        """Whether two texts may be in one language, or in close relatives."""
+        return any(
+            a.probability[b.likeliest[0]] * CLEAR_ODDS >= a.probability[a.likeliest[0]]
+            for a, b in ((self, other), (other, self))
+        )
 
     def leans_to(self, language: str, rather_than: str) -> bool:
         ours, theirs = (self.probability[code_of(code)] for code in (language, rather_than))
