@@ -163,7 +163,8 @@ def test_an_update_from_the_package_keeps_the_instructors_edits(copy, tmp_path):
     assert (copy.parent / SHARES).read_text() == "the instructor's stub"
     assert not (copy.parent / "backups").exists()
     run("release", tmp_path / "next week", "--chapters", "0")
-    assert updating.update(copy, tmp_path / "next week").replaced == [SHARES]
+    updating.update(copy, tmp_path / "next week")
+    assert (copy.parent / SHARES).read_bytes() == find("0.1").stub.read_bytes()
 
 
 @pytest.mark.parametrize(
