@@ -5,7 +5,7 @@ Given three sentences, a model that learned single ones writes one, and so loses
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from minitransformer.data.splitting import (
@@ -135,7 +135,7 @@ def join_results(
 ) -> SearchResult:
     text = join_texts(translator, parts, [each.text for each in outputs])
     cut = any(each.ids[-1] != END for each in outputs)
-    return SearchResult(**vars(joined(outputs, "")) | {"text": text}, cut=cut)
+    return SearchResult(**vars(replace(joined(outputs, ""), text=text)), cut=cut)
 
 
 def _in_its_sentence(translator: "Translator", part: Part, output: str) -> str:
