@@ -19,7 +19,7 @@ import transformers
 from minitransformer import Translator, export
 from minitransformer.autograd import no_grad
 from minitransformer.data.corpora import open_corpus
-from minitransformer.data.tokenizer import END, encode_cropped
+from minitransformer.data.tokenizer import END
 from minitransformer.inference.translator import EXTRA_LENGTH
 from minitransformer.nn import Batch
 
@@ -61,8 +61,8 @@ def compare(pairs, ours, tokenizer, model, engine) -> tuple[float, dict[str, int
     """One batch's largest logit difference, and how many of its sentences agree in each way."""
     lines, references = map(list, zip(*pairs, strict=True))
     longest = ours.settings.max_length
-    sources = encode_cropped(ours.tokenizer, lines, longest, what="sources")
-    targets = encode_cropped(ours.tokenizer, references, longest, what="references")
+    sources = [[*ids, END] for ids in ours.tokenizer.encode(lines)]
+    targets = [[*ids, END] for ids in ours.tokenizer.encode(references)]
     inputs = tokenizer(
         lines, text_target=references, padding=True, truncation=True, return_tensors="pt"
     )

@@ -35,7 +35,7 @@ SEARCH |= {"best_continuations", "length_penalty", "can_still_win"}
 SEARCH |= {"tempered_softmax", "keep_top_k", "keep_top_p", "slide_context"}
 TRAINER = {"token_batches", "accumulate_gradients", "learning_rate", "clip_norm", "adam_update"}
 TRAINER |= {"average_weights", "cut_windows", "bits_per_byte"}
-TRAINER |= {"build_optimizer", "rate_schedule", "orthogonalize"}
+TRAINER |= {"build_optimizer", "rate_schedule"}
 
 _table: ContextVar[Table] = ContextVar("table", default=MappingProxyType({}))
 _covered_by: dict[Function, frozenset[str]] = {}  # for each kernel's function

@@ -18,7 +18,6 @@ UNKNOWN = 0
 END = 1
 
 BYTE_PIECES = 256
-MAX_CROP_NOTES = 5
 # sentencepiece skips training lines above 4,192 bytes; 1,000 characters always fit.
 MAX_TRAINING_CHARACTERS = 1_000
 # Above this many lines, the rarest characters (stray scripts) are spelled in bytes instead.
@@ -172,30 +171,21 @@ def train_tokenizer(
     return tokenizer
 
 
-def encode_cropped(
-    tokenizer: Tokenizer,
-    lines: Sequence[str],
-    max_length: int,
-    *,
-    what: str,
-    first_line: int = 1,
-) -> list[list[int]]:
-    """Each line's ids and END, at most `max_length` in all. Notes call the lines `what`."""
-    limit = _huge_above(max_length)
-    respelled = (tokenizer.respell(line[:limit]) + line[limit:] for line in lines)
-    sentences = tokenizer.encode_start(respelled, max_length)
-    too_long = [index for index, ids in enumerate(sentences) if len(ids) >= max_length]
-    for index in too_long[:MAX_CROP_NOTES]:
-        line = lines[index]
-        size = (
-            f"{len(line):,} characters"
-            if len(line) > limit
-            else f"{len(sentences[index]) + 1:,} tokens"
-        )
-        unit = " tokens" if len(line) > limit else ""
-        note(
-            f"Warning: {what}, line {first_line + index}: {size}, cropped to {max_length:,}{unit}."
-        )
-    if len(too_long) > MAX_CROP_NOTES:
-        note(f"Warning: {what}: {len(too_long) - MAX_CROP_NOTES:,} more lines were cropped.")
-    return [[*ids[: max_length - 1], END] for ids in sentences]
+def encode_validation(
+    tokenizer: Tokenizer, pairs: Sequence[tuple[str, str]], max_length: int
+) -> tuple[list[list[int]], list[list[int]], list[tuple[str, str]]]:
+    """The sources' and targets' ids, with END, and the pairs themselves, of those that fit."""
+    sources, targets = (
+        tokenizer.encode_start(map(tokenizer.respell, lines), max_length)
+        for lines in zip(*pairs, strict=True)
+    )
+    fit = [i for i in range(len(pairs)) if max(len(sources[i]), len(targets[i])) < max_length]
+    if not fit:
+        raise UserError(f"Every validation pair is above max_length={max_length:,}. Raise it.")
+    if long := len(pairs) - len(fit):
+        note(f"Validation leaves out {long:,} pair(s) above max_length={max_length:,}.")
+    return (
+        [[*sources[i], END] for i in fit],
+        [[*targets[i], END] for i in fit],
+        [pairs[i] for i in fit],
+    )

@@ -11,10 +11,8 @@ from minitransformer.autograd import Tensor
 from minitransformer.backend import Array, array_module
 from minitransformer.optim.adam import adam_update
 from minitransformer.optim.optimizer import Optimizer, State
-from minitransformer.pieces import piece
 
 
-@piece
 def orthogonalize(matrix: Array) -> Array:
     """For a matrix U S V^T, about U V^T, by five Newton-Schulz steps.
 

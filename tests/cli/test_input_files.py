@@ -82,7 +82,7 @@ def test_empty_and_long_lines_are_dealt_with_before_the_first_step(cli):
     assert code == 0
     assert "dropped 3 (empty side: 2, too long: 1)" in before
     assert "Dropped 2 validation pair(s)" in before
-    assert "validation source, line 9: 2,001 tokens, cropped to 12" in before
+    assert "Validation leaves out 1 pair(s) above max_length=12" in before
     assert "15 sentences" in out
 
 

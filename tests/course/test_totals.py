@@ -28,6 +28,8 @@ ALWAYS_THE_LIBRARYS = {
     "add_dropped": "one sum, which exercise 8.3 writes as part of add_and_norm",
     "build": "one line that makes a Transformer, where --model puts its own",
     "start_decoding": "one line that makes a CachedDecoder, where a device can put its own",
+    "build_optimizer": "chooses a class from the settings; exercise 4.6 writes an optimizer",
+    "rate_schedule": "the preset's scale and cooldown, on the learning_rate of exercise 10.3",
 }
 
 

@@ -9,7 +9,13 @@ import sentencepiece
 from hypothesis import given
 from hypothesis import strategies as st
 
-from minitransformer.data.tokenizer import END, UNKNOWN, Tokenizer, encode_cropped, train_tokenizer
+from minitransformer.data.tokenizer import (
+    END,
+    UNKNOWN,
+    Tokenizer,
+    encode_validation,
+    train_tokenizer,
+)
 from minitransformer.messages import UserError
 from tests.data.samples import SCRIPTS, numbered_pairs
 
@@ -45,16 +51,20 @@ def test_unseen_characters_and_special_names_round_trip_through_ids(tokenizer):
     assert tokenizer.decode(ids) == lines
 
 
+def as_input(tokenizer, lines):
+    return encode_validation(tokenizer, [(line, "") for line in lines], 20)[0]
+
+
 def test_spellings_of_the_same_input_give_the_same_ids(tokenizer):
     lines = ["Knö 1", "Kno\u0308\xa01 ", "Knö\r\t1", "K\xadnö １", "\ufeffKnö\u30001"]
-    plain, *others = encode_cropped(tokenizer, lines, 20, what="input")
+    plain, *others = as_input(tokenizer, lines)
     assert others == [plain] * 4
     assert tokenizer.unseen_characters(lines) == []
 
 
 def test_input_follows_a_corpus_that_writes_accents_apart():
     tokenizer = train_tokenizer(["cafe\u0301 the\u0301"], 280)
-    composed, apart = encode_cropped(tokenizer, ["café", "cafe\u0301"], 20, what="input")
+    composed, apart = as_input(tokenizer, ["café", "cafe\u0301"])
     assert composed == apart == [*tokenizer.encode(["cafe\u0301"])[0], END]
 
 
@@ -91,17 +101,16 @@ def test_a_tokenizer_that_applies_nfkc_still_gets_its_text_untouched():
     tokenizer = Tokenizer(model.getvalue())
     oracle = sentencepiece.SentencePieceProcessor(model_proto=model.getvalue())
     assert tokenizer.encode(lines) == tokenizer.encode_start(lines, 50) == oracle.encode(lines)
-    hyphenated, plain = encode_cropped(tokenizer, ["d\xadog", "dog"], 9, what="input")
+    hyphenated, plain = as_input(tokenizer, ["d\xadog", "dog"])
     assert hyphenated == plain
 
 
 @pytest.mark.parametrize("start", ["", " " * 25_000], ids=["text", "spaces first"])
-def test_only_the_start_of_a_huge_line_is_encoded(tokenizer, start, capsys):
+def test_only_the_start_of_a_huge_line_is_encoded(tokenizer, start):
     line = start + "The dog has bones. " * 20_000
     (whole,), (part,) = tokenizer.encode([line]), tokenizer.encode_start([line], 10)
     assert 10 < len(part) < len(whole) / 5
-    assert encode_cropped(tokenizer, [line], 10, what="input") == [[*whole[:9], END]]
-    assert f"{len(line):,} characters, cropped to 10 tokens" in capsys.readouterr().err
+    assert part[:10] == whole[:10]
 
 
 @given(st.lists(st.integers(0, 349)))
@@ -121,7 +130,7 @@ def test_a_newline_byte_does_not_break_the_line(tokenizer):
 def test_empty_input(tokenizer):
     assert tokenizer.encode([]) == tokenizer.decode([]) == []
     assert tokenizer.decode([[], [END]]) == ["", ""]
-    assert encode_cropped(tokenizer, ["", "\u200b"], 9, what="input") == [[END], [END]]
+    assert as_input(tokenizer, ["", "\u200b"]) == [[END], [END]]
 
 
 def test_another_process_in_another_folder_learns_the_same_bytes_quietly(tokenizer, tmp_path):
@@ -186,15 +195,10 @@ def test_an_empty_or_truncated_model_is_a_message(tokenizer, kept):
         Tokenizer(tokenizer.model[:kept])
 
 
-def test_cropping_counts_the_end_token_and_names_the_lines(tokenizer, capsys):
+def test_validation_keeps_whole_pairs_and_counts_the_end_token(tokenizer, capsys):
     ((dog,),) = tokenizer.encode(["dog"])
-    ids = encode_cropped(tokenizer, ["dog " * 3, "dog " * 4, "dog"], 4, what="val.en", first_line=7)
-    assert ids == [[dog, dog, dog, END], [dog, dog, dog, END], [dog, END]]
-    assert capsys.readouterr().err == "Warning: val.en, line 8: 5 tokens, cropped to 4.\n"
-
-
-def test_many_cropped_lines_give_few_notes(tokenizer, capsys):
-    encode_cropped(tokenizer, ["dog dog dog"] * 100, 2, what="input")
-    notes = capsys.readouterr().err.splitlines()
-    assert len(notes) == 6
-    assert "95 more" in notes[-1]
+    pairs = [("dog " * 3, "dog"), ("dog " * 4, "dog"), ("dog", "dog " * 4)]
+    assert encode_validation(tokenizer, pairs, 4) == ([[dog] * 3 + [END]], [[dog, END]], pairs[:1])
+    assert capsys.readouterr().err == "Validation leaves out 2 pair(s) above max_length=4.\n"
+    with pytest.raises(UserError, match="Every validation pair"):
+        encode_validation(tokenizer, pairs, 3)

@@ -12,7 +12,7 @@ import numpy as np
 from minitransformer import pieces
 from minitransformer.autograd import Tensor, no_grad
 from minitransformer.data.text import Pair
-from minitransformer.data.tokenizer import encode_cropped
+from minitransformer.data.tokenizer import encode_validation
 from minitransformer.experiments.heads.naming import sublayers
 from minitransformer.inference.attention_maps import record
 from minitransformer.inference.translator import Translator
@@ -34,12 +34,8 @@ class Sample:
     @staticmethod
     def of(translator: Translator, pairs: Sequence[Pair]) -> "Sample":
         tokenizer, longest = translator.tokenizer, translator.settings.max_length
-        sources, targets = ([pair[side] for pair in pairs] for side in (0, 1))
-        return Sample(
-            encode_cropped(tokenizer, sources, longest, what="validation source"),
-            encode_cropped(tokenizer, targets, longest, what="validation target"),
-            targets,
-        )
+        sources, targets, pairs = encode_validation(tokenizer, pairs, longest)
+        return Sample(sources, targets, [reference for _, reference in pairs])
 
     def batches(self, translator: Translator) -> Iterator[Batch]:
         for start in range(0, len(self.sources), BATCH_SENTENCES):

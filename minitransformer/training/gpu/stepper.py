@@ -70,9 +70,9 @@ def in_model(piece: str) -> bool:
     return piece not in OUTSIDE_THE_MODEL
 
 
-def in_use(*names: str) -> dict[str, Any]:
-    """The overrides of these pieces, or None for each that has none."""
-    return {name: pieces.stand_ins().get(name) for name in names}
+def in_use(piece: str) -> dict[str, Any]:
+    """The piece's override by its name, or None if it has none."""
+    return {piece: pieces.stand_ins().get(piece)}
 
 
 def graphs_wanted() -> bool:
@@ -224,7 +224,7 @@ class GpuStepper(Stepper):
                 warm_up=lambda _: update(rate, steps),
                 capture=lambda arrays: update(*arrays),
             )
-        code = in_use("adam_update", "orthogonalize")
+        code = in_use("adam_update")
         results = [self.weights, self.gradients, updater.counts, updater.scaling]
         if type(optimizer) is Adam:
             results += [optimizer.mean, optimizer.square]

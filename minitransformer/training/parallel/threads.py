@@ -124,8 +124,7 @@ class ShardedStepper(Stepper):
     def update(self, rate: float) -> None:
         """A user's code may look at all the weights at once, so only ours is shared out."""
         optimizer = self.optimizer
-        own = pieces.own_pieces(self.table).keys() & {"adam_update", "orthogonalize"}
-        if own or type(optimizer) not in (Adam, Muon):
+        if "adam_update" in pieces.own_pieces(self.table) or type(optimizer) not in (Adam, Muon):
             optimizer.step(rate)
         elif isinstance(optimizer, Adam):
             self.team.each(lambda index: slice_of(optimizer, self.slices[index]).step(rate))

@@ -1,7 +1,7 @@
 """A run's progress: every counter that must survive a restart."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from minitransformer.backend import Array
@@ -21,9 +21,9 @@ class Progress:
     step: int = 0
     seconds: float = 0.0
     best_val_loss: float = math.inf
-    best_score: float = field(default=-1.0, kw_only=True)  # BLEU or chrF, if best_by is one
+    best_score: float = -1.0  # BLEU or chrF, if best_by is one
     best_step: int = 0
-    since_best: int = field(default=0, kw_only=True)  # validations
+    since_best: int = 0  # validations
     first_loss: float = 0.0  # of the untrained model
     lowest_loss: float = math.inf
     healthy_step: int = 0  # the last at which the loss was anywhere near its lowest

@@ -8,7 +8,7 @@ from minitransformer import pieces
 from minitransformer.autograd import no_grad
 from minitransformer.data.batches import Pairs, token_batches
 from minitransformer.data.text import Pair
-from minitransformer.data.tokenizer import encode_cropped
+from minitransformer.data.tokenizer import encode_validation
 from minitransformer.inference.likelihood import summed_cross_entropy, tokens_at_once
 from minitransformer.inference.translator import Translator
 from minitransformer.kernels.cpu.threads import map_in_threads
@@ -31,13 +31,10 @@ class Validation:
         batch_tokens: int,
         language: str | None = None,
     ) -> None:
-        """Encodes the pairs at once, so that any warning comes before the training."""
+        """Encodes the pairs at once, so that any refusal comes before the training."""
         self.translator, self.language = translator, language
         tokenizer, longest = translator.tokenizer, translator.settings.max_length
-        sources, targets = (
-            encode_cropped(tokenizer, lines, longest, what=f"validation {side}")
-            for side, lines in zip(("source", "target"), zip(*pairs, strict=True), strict=True)
-        )
+        sources, targets, pairs = encode_validation(tokenizer, pairs, longest)
         lengths = np.array([max(map(len, pair)) for pair in zip(sources, targets, strict=True)])
         self.batches = [
             Pairs([sources[i] for i in group], [targets[i] for i in group])
