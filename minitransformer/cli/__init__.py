@@ -18,6 +18,7 @@ from minitransformer.cli import (
     experiment,
     export,
     generate,
+    record,
     score,
     train,
     translate,
@@ -63,6 +64,7 @@ app.command()(generate.generate)
 app.command()(evaluate.evaluate)
 app.command()(score.score)
 app.command()(compare.compare)
+app.command()(record.record)
 app.command()(demo.demo)
 app.command()(export.export)
 app.command()(doctor.doctor)

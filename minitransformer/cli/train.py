@@ -7,6 +7,14 @@ from typer import Option
 from minitransformer.cli.options import Device, TrustCode, Use, using_files
 from minitransformer.messages import UserError, note, print_result
 
+Config = Annotated[
+    Path | None, Option(metavar="FILE", help="Settings in TOML. --set wins over them.")
+]
+Changes = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Change a setting, such as dropout=0.2."),
+]
+
 
 def train(
     data: Annotated[
@@ -28,13 +36,8 @@ def train(
         str | None,
         Option(metavar="NAME", help="small (the default), fast, tiny, base, big or parser."),
     ] = None,
-    config: Annotated[
-        Path | None, Option(metavar="FILE", help="Settings in TOML. --set wins over them.")
-    ] = None,
-    changes: Annotated[
-        list[str] | None,
-        Option("--set", metavar="KEY=VALUE", help="Change a setting, such as dropout=0.2."),
-    ] = None,
+    config: Config = None,
+    changes: Changes = None,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="The run folder. By default, a new one in runs/.")
     ] = None,
