@@ -8,6 +8,7 @@ from hashlib import sha256
 from io import BytesIO
 from types import FunctionType, GeneratorType
 
+import numpy as np
 import pytest
 
 from minitransformer.course import answers
@@ -22,7 +23,9 @@ SEEDS = int(os.environ.get("MINITRANSFORMER_CHECK_SEEDS", 1))
 class Fingerprint(pickle.Pickler):
     def persistent_id(self, value):
         if isinstance(value, FunctionType):
-            return value.__qualname__
+            held = [cell.cell_contents for cell in value.__closure__ or ()]
+            wanted = np.ndarray | FunctionType
+            return fingerprint(value.__qualname__, *(v for v in held if isinstance(v, wanted)))
         return "a generator" if isinstance(value, GeneratorType) else None
 
 
