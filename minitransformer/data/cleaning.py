@@ -59,7 +59,7 @@ class HeldOut:
     def keep_out(self, pairs: list[Pair], dropped: Counter[str]) -> tuple[list[Pair], np.ndarray]:
         """The other pairs, and their hashes: (len(others), 2)."""
         hashes = pair_hashes(pairs, self.with_targets)
-        kept = ~among(hashes, self.hashes).any(axis=1)
+        kept = np.asarray(~among(hashes, self.hashes).any(axis=1))
         if not kept.all():
             dropped[HELD_OUT] += int((~kept).sum())
         return list(compress(pairs, kept)), hashes[kept]

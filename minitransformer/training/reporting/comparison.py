@@ -108,9 +108,9 @@ def compare(
         )
 
     warn_of_subwords(systems[0], test_set.references)
-    systems, references = with_like_accents(systems, test_set.references)
+    translations, references = with_like_accents(systems, test_set.references)
     (bleu_signature, bleus), (chrf_signature, chrfs) = paired_bootstrap(
-        systems, references, tokenizer
+        translations, references, tokenizer
     )
     scores = by_model(bleus, groups), by_model(chrfs, groups)
     compared = [Compared(*each) for each in zip(map(str, models), *scores, strict=True)]
