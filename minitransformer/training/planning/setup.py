@@ -70,7 +70,8 @@ def set_up(
         config, corpus, prepared = plan(request, folder, resuming=before is not None)
         device, table = choose_device(config, request.architecture, device, ranks)
         start, model = last_checkpoint(folder), build_model(config, request.architecture)
-        refuse_another_model(folder, config, request.architecture, model)
+        if start is None or fits(start, model):  # or else the loop names the weight that differs
+            refuse_another_model(folder, config, request.architecture, model)
         seen = seen_after_training(folder, config, prepared, resuming=before is not None)
         corpus, prepared = really_held_out(config, corpus, prepared, seen)
         first_weights = None
@@ -168,6 +169,11 @@ def choose_device(
     if chosen is not device:
         refuse_what_cannot_fit(config, chosen, ranks)
     return chosen, table
+
+
+def fits(checkpoint: Checkpoint, model: Any) -> bool:
+    shapes = {name: weight.shape for name, weight in model.all_weights().items()}
+    return shapes == {name: array.shape for name, array in checkpoint.weights.items()}
 
 
 def same_choice(before: RunConfig, now: RunConfig) -> bool:
