@@ -4,7 +4,7 @@
     python benchmarks/cores.py --race [--cores N]        threads beside processes, by the clock
 
 The first uses the CPU time of one thread, so other work on the machine disturbs it little. It
-needs a C compiler, and Linux or macOS. The second needs a quiet machine. See docs/cores.md.
+needs a C compiler, and Linux or macOS. The second needs a quiet machine. See docs/parallel.md.
 """
 
 import argparse
