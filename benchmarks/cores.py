@@ -5,6 +5,10 @@
 
 The first uses the CPU time of one thread, so other work on the machine disturbs it little. It
 needs a C compiler, and Linux or macOS. The second needs a quiet machine. See docs/parallel.md.
+
+A timer on CPU time samples whether the thread holds the interpreter lock. A projected step is one
+shard's CPU time, plus half the CPU time of summing and Adam, on the assumption that two cores
+saturate the memory there. For threads, mean value analysis adds the wait for the lock.
 """
 
 import argparse

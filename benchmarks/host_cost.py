@@ -9,7 +9,8 @@ driver_calls  launches, graph launches, copies, fills, events and waits of a ste
               up, once its shape has a graph. Questions such as "which device?" are not counted.
 host_ms       the step's CPU time, the median. The mock is Python, and a real driver differs.
 padding       the share of the model's rows that are padding, over some hundreds of batches
-traffic_gb    the arrays that a step hands to kernels, fills and copies; products are left out
+traffic_gb    the arrays that a step hands to kernels, fills and copies; products are left out.
+              It assumes that a second read hits the cache, and that cuBLASLt fuses every epilogue.
 """
 
 import argparse
