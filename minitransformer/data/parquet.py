@@ -39,7 +39,7 @@ def read_parquet(paths: Sequence[File], options: Options) -> Iterator[Pair]:
         import pyarrow.parquet
     except ImportError:
         raise UserError(
-            f"Reading {paths[0]} needs pyarrow: pip install 'minitransformer[parquet]'"
+            f'Reading {paths[0]} needs pyarrow: pip install "minitransformer[parquet]"'
         ) from None
     for path in paths:
         try:

@@ -138,7 +138,7 @@ def test_a_closed_stdin_is_one_line(trained, monkeypatch):
 def test_a_corpus_cannot_send_commands_to_the_terminal(cli):
     hostile = [("one \x1b[2J [bold]two", TEST[0][1])]
     folder = write_counting(Path("corpus"), val=hostile, test=hostile)
-    _, out, err = cli("train", "--data", folder, "--steps", 1, *quick_flags())
+    _, out, err = cli("train", "--data", folder, "--steps", 1, *quick_flags(max_length=40))
     for shown in (out, err):
         assert "[bold]two" in shown
         assert "\x1b" not in shown

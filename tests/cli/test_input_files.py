@@ -76,7 +76,8 @@ def test_empty_and_long_lines_are_dealt_with_before_the_first_step(cli):
     long = ("one " * 2000, "eins " * 2000)
     short = ("one " * 30, "eins " * 30)  # but too long to be translated whole
     odd = [("one", ""), ("", "eins"), long]
-    write_counting(Path("corpus"), train=TRAIN + odd, val=VAL + odd, test=[*odd[:2], short, *TEST])
+    learned = [*TRAIN, *odd[:2], ("two " * 2000, "zwei " * 2000)]  # `long` is held out
+    write_counting(Path("corpus"), train=learned, val=VAL + odd, test=[*odd[:2], short, *TEST])
     code, out, err = train(cli, "corpus", "--set=batch_tokens=3")  # less than any sentence
     before, _ = err.split("\nstep 1", 1)
     assert code == 0

@@ -173,7 +173,7 @@ def test_ranks_whose_clocks_differ_agree_on_the_rate_and_the_end(job, noted):
         (2, "--langs=en-xx", "none", "xx"),  # by rank 0 alone
         (3, "--steps=10", "memory", "out of memory"),  # by all but rank 0
         (2, "--stepz=10", "none", "--stepz"),  # before MPI starts
-        (2, "--steps=10", "no mpi4py", "pip install 'minitransformer[mpi]'"),
+        (2, "--steps=10", "no mpi4py", 'pip install "minitransformer[mpi]"'),
     ],
 )
 def test_a_mistake_ends_the_job_with_one_message(count, flag, fault, message, job, folder):

@@ -111,7 +111,7 @@ def world() -> Ranks:
         leave_the_message_to_rank_0(1)
         raise UserError(
             f"{size} processes were launched, and they need mpi4py and an MPI library to train "
-            "together: pip install 'minitransformer[mpi]'"
+            'together: pip install "minitransformer[mpi]"'
         ) from None
     ranks = MpiRanks()
     if ranks.size != size:
