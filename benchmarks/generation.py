@@ -1,9 +1,9 @@
-"""Greedy generation from three published models: our examples, and transformers' generate.
+"""Greedy generation from three published models: ours, and transformers' generate.
 
     python benchmarks/generation.py [--models gpt2 llama t5] [--tokens N] [--rounds N]
 
 Both have the same weights in float32, a key-value cache, one prompt and every core, and are timed
-from ids to ids with the model loaded. They take turns, after a warm-up, and the median counts.
+from text to text with the model loaded. They take turns, after a warm-up, and the median counts.
 Needs the `models` and `oracles` extras.
 """
 
@@ -11,15 +11,13 @@ import argparse
 import sys
 import time
 from collections.abc import Callable
-from importlib import import_module
-from pathlib import Path
 from statistics import median
 
 import torch
 import transformers
 from threadpoolctl import threadpool_limits
 
-from minitransformer import Sampling
+from minitransformer import Sampling, TextGenerator
 from minitransformer.kernels.cpu.threads import core_count
 
 TEXT = (
@@ -27,35 +25,39 @@ TEXT = (
     " its steps to light the lamp for the ships that were coming home."
 )
 MODELS = {
-    "gpt2": ("GPT2", "openai-community/gpt2", TEXT),
-    "llama": ("Llama", "HuggingFaceTB/SmolLM2-135M-Instruct", TEXT),
-    "t5": ("T5", "google-t5/t5-small", f"translate English to German: {TEXT}"),
+    "gpt2": ("openai-community/gpt2", TEXT),
+    "llama": ("HuggingFaceTB/SmolLM2-135M-Instruct", TEXT),
+    "t5": ("google-t5/t5-small", f"translate English to German: {TEXT}"),
 }
 
 
-def seconds(generate: Callable[[int], list[int]], tokens: int) -> tuple[float, list[int]]:
+def seconds(generate: Callable[[int], str], tokens: int) -> tuple[float, str]:
     time.sleep(0.3)  # the other library's threads spin for a moment before they sleep
     start = time.perf_counter()
     output = generate(tokens)
     return time.perf_counter() - start, output
 
 
-def compare(example: str, tokens: int, rounds: int) -> str:
-    kind, name, text = MODELS[example]
-    model = getattr(import_module(example), kind)(name)
-    auto = transformers.AutoModelForSeq2SeqLM if kind == "T5" else transformers.AutoModelForCausalLM
-    peer = auto.from_pretrained(name, dtype=torch.float32).eval()
-    model.end_tokens, peer.generation_config.eos_token_id = [], None  # both write every token
-    prompt = model.tokenizer.encode(text).ids
+def compare(family: str, tokens: int, rounds: int) -> str:
+    name, text = MODELS[family]
+    model = TextGenerator.load(f"hf:{name}", device="cpu")
+    kind = "Seq2SeqLM" if model.answers else "CausalLM"
+    peer = getattr(transformers, f"AutoModelFor{kind}").from_pretrained(name, dtype=torch.float32)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+    # Neither may end its text, so both write every token.
+    model.tokenizer.suppressed = [*model.tokenizer.suppressed, *model.tokenizer.stops]
 
-    def ours(tokens: int) -> list[int]:
-        return model.generate_ids(prompt, tokens, Sampling(temperature=0))
+    def ours(tokens: int) -> str:
+        return model.generate(text, tokens, Sampling(temperature=0))
 
     @torch.inference_mode()
-    def theirs(tokens: int) -> list[int]:
-        ids = torch.tensor([prompt])
-        options = {"attention_mask": torch.ones_like(ids), "do_sample": False, "use_cache": True}
-        return peer.generate(ids, max_new_tokens=tokens, **options)[0].tolist()
+    def theirs(tokens: int) -> str:
+        prompt = tokenizer(text, return_tensors="pt")
+        [ids] = peer.generate(
+            **prompt, min_new_tokens=tokens, max_new_tokens=tokens, do_sample=False
+        )
+        clean = {"skip_special_tokens": True, "clean_up_tokenization_spaces": False}
+        return tokenizer.decode(ids[-tokens:], **clean)
 
     ours(2), theirs(2)
     runs = [[seconds(side, tokens) for side in (ours, theirs)] for _ in range(rounds)]
@@ -73,15 +75,14 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=core_count())
     options = parser.parse_args()
 
-    sys.path.insert(0, str(Path(__file__).parent.parent / "examples"))
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     torch.set_num_threads(options.threads)
     print(f"{options.threads} threads, transformers {transformers.__version__}, tokens a second")
     print("| Model | Ours | transformers | Ratio |\n|---|---|---|---|")
     with threadpool_limits(options.threads):
-        for example in options.models:
-            print(compare(example, options.tokens, options.rounds), flush=True)
+        for family in options.models:
+            print(compare(family, options.tokens, options.rounds), flush=True)
 
 
 if __name__ == "__main__":

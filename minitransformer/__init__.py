@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from minitransformer.inference.attention_maps import attention_maps
     from minitransformer.inference.demo_server import demo
     from minitransformer.inference.evaluation import evaluate
-    from minitransformer.inference.marian import export
+    from minitransformer.inference.exporting import export
     from minitransformer.inference.pair_scores import score
     from minitransformer.inference.translator import Translator, translate
     from minitransformer.language.generator import TextGenerator, generate
@@ -51,7 +51,7 @@ _HOMES = {
     "compare": "training.reporting.comparison",
     "demo": "inference.demo_server",
     "evaluate": "inference.evaluation",
-    "export": "inference.marian",
+    "export": "inference.exporting",
     "generate": "language.generator",
     "score": "inference.pair_scores",
     "hook": "training.hooks",

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,15 @@ from minitransformer.nn.module import set_data
 LONGEST_PROBE = 256
 
 _self_check = ContextVar("self_check", default=False)
+
+
+def longest_probe(model: Any) -> int:
+    """A step of a published model costs far more, and it is tried each time that it is opened."""
+    return min(4 if is_pretrained(model) else LONGEST_PROBE, model.config.max_length)
+
+
+def is_pretrained(model: Module) -> bool:
+    return getattr(model, "pretrained", False) is True
 
 
 def in_self_check() -> bool:
@@ -56,6 +66,9 @@ def perturbed(model: Module) -> AbstractContextManager[None]:
     """
     arrays, rng = {}, np.random.default_rng(0)
     for name, weight in model.all_weights().items():
+        if is_pretrained(model) and weight.data.any():  # it hides nothing, and may be huge
+            arrays[name] = weight.data
+            continue
         noise = rng.random(weight.shape, np.float32) - np.float32(0.5)
         noise *= 2 / np.sqrt(max(weight.shape)) if weight.ndim > 1 else 0.5
         arrays[name] = weight.data + array_module(weight.data).asarray(noise)

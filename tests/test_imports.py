@@ -10,7 +10,7 @@ import minitransformer
 
 PACKAGE = Path(minitransformer.__file__).parent
 ORDER = "backend messages files pieces randomness autograd ops nn probes optim data search"
-ORDER += " kernels runs inference language training experiments course doctor cli __main__"
+ORDER += " kernels models runs inference language training experiments course doctor cli __main__"
 ORDER = ORDER.split()
 CORE = {"autograd", "ops", "nn", "optim", "search"}
 

@@ -25,7 +25,7 @@ def compare(
         list[str],
         Argument(
             metavar="MODEL MODEL...",
-            help="Run folders, or folders of seeds. The first is the baseline.",
+            help="Models, or folders of seeds. The first is the baseline.",
         ),
     ],
     data: Data = None,

@@ -2,11 +2,21 @@ from typing import Annotated
 
 from typer import Option
 
-from minitransformer.cli.options import Alpha, Beam, Device, Model, TrustCode, Use, using_files
+from minitransformer.cli.options import (
+    Alpha,
+    Beam,
+    Device,
+    Direction,
+    Model,
+    TrustCode,
+    Use,
+    using_files,
+)
 
 
 def demo(
     model: Model = None,
+    langs: Direction = None,
     port: Annotated[int, Option(metavar="N", help="On 127.0.0.1; 0 is any free one.")] = 0,
     open_browser: Annotated[bool, Option("--open", help="Also open it in your browser.")] = False,
     beam: Beam = None,
@@ -21,6 +31,7 @@ def demo(
     with using_files(use) as own:
         demo_server.demo(
             model,
+            langs=langs,
             port=port,
             open_browser=open_browser,
             beam=beam,

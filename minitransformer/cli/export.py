@@ -14,9 +14,9 @@ def export(
     use: Annotated[list[Path] | None, Option(hidden=True)] = None,
     trust_code: Annotated[bool, Option("--trust-code", hidden=True)] = False,
 ) -> None:
-    """Write a model in the Marian format, for transformers and CTranslate2."""
-    from minitransformer.inference import marian
+    """Write a model as a folder that transformers loads. The paper's takes the Marian format."""
+    from minitransformer.inference import exporting
 
     if use or trust_code:
-        note("Export runs none of your code: the format holds the paper's model only.")
-    note(f"Wrote the model in the Marian format to {marian.export(model, out=out)}.")
+        note("Export runs none of your code: the format holds only the library's layers.")
+    note(f"Wrote the model to {exporting.export(model, out=out)}.")

@@ -9,9 +9,11 @@ from minitransformer.messages import visible
 
 
 def generate(
-    model: Annotated[str, Argument(help="The run folder of a `train --text`.")],
+    model: Annotated[
+        str, Argument(help="The run folder of a `train --text`, hf:NAME or a folder in its layout.")
+    ],
     prompt: Annotated[str, Option(metavar="TEXT", help="The text to go on from.")] = "",
-    tokens: Annotated[int, Option(metavar="N", help="How many tokens to add.")] = 200,
+    tokens: Annotated[int, Option(metavar="N", help="The most tokens to add.")] = 200,
     temperature: Annotated[
         float, Option(metavar="T", help="1 is the model's own odds, and 0 is greedy.")
     ] = 1.0,
@@ -34,5 +36,6 @@ def generate(
     at_terminal = sys.stdout is not None and sys.stdout.isatty()
     with using_files(use) as own:
         generator = TextGenerator.load(model, device=device, own=own, trust_code=trust_code)
-        for part in chain([prompt], generator.stream(prompt, tokens, sampling), ["\n"]):
+        parts = generator.stream(prompt, tokens, sampling)
+        for part in chain([] if generator.answers else [prompt], parts, ["\n"]):
             print(visible(part) if at_terminal else part, end="", flush=True)

@@ -7,7 +7,13 @@ from typing import Annotated, Any
 import typer
 
 Model = Annotated[
-    str | None, typer.Argument(help="A run folder, or `shipped` (the default), the EN-DE model.")
+    str | None,
+    typer.Argument(
+        help="A run folder, `shipped` (the default, EN-DE), hf:NAME or a folder in its layout."
+    ),
+]
+Direction = Annotated[
+    str | None, typer.Option("--langs", metavar="en-de", help="For a model that knows several.")
 ]
 Device = Annotated[str, typer.Option(metavar="auto|cpu|cuda", help="Where to compute.")]
 Encoding = Annotated[str, typer.Option(metavar="NAME", help="Of the text read, such as cp1252.")]

@@ -3,7 +3,16 @@ from typing import Annotated
 
 from typer import Option
 
-from minitransformer.cli.options import Alpha, Device, Encoding, Model, TrustCode, Use, using_files
+from minitransformer.cli.options import (
+    Alpha,
+    Device,
+    Direction,
+    Encoding,
+    Model,
+    TrustCode,
+    Use,
+    using_files,
+)
 from minitransformer.cli.streams import Output, json_line, line_writer, named_file
 from minitransformer.messages import note
 
@@ -12,6 +21,7 @@ def score(
     source: Annotated[Path, Option(metavar="FILE", help="Sentences, one a line,")],
     target: Annotated[Path, Option(metavar="FILE", help="and the translations to score.")],
     model: Model = None,
+    langs: Direction = None,
     output: Output = None,
     as_json: Annotated[
         bool, Option("--json", help="Print a JSON object for each pair, with each token's share.")
@@ -33,7 +43,9 @@ def score(
         check_output_path(output, "--output", inputs=[source, target])
     total, tokens, count = 0.0, 0, 0
     with using_files(use) as own:
-        translator = Translator.load(model, device=device, own=own, trust_code=trust_code)
+        translator = Translator.load(
+            model, langs=langs, device=device, own=own, trust_code=trust_code
+        )
         chunks = score_in_chunks(translator, pairs_in(source, target, encoding), alpha)
         with line_writer(output) as write:
             for first_line, pairs, scores in chunks:

@@ -53,7 +53,10 @@ def train(
         Option(metavar="FILE", help="Your model: FILE defines build(config, seed)."),
     ] = None,
     init: Annotated[
-        str | None, Option(metavar="MODEL", help="Fine-tune this run folder, or `shipped`.")
+        str | None, Option(metavar="MODEL", help="Fine-tune a run folder, `shipped` or hf:NAME.")
+    ] = None,
+    lora: Annotated[
+        int | None, Option(metavar="RANK", help="With --init: train and save adapters alone.")
     ] = None,
     use: Use = None,
     trust_code: TrustCode = False,
@@ -94,6 +97,7 @@ def train(
                 seeds=None if seeds is None else parse_seeds(seeds),
                 resume=resume,
                 init=init,
+                lora=lora,
                 own=own,
                 trust_code=trust_code,
                 reference_ops=reference_ops,

@@ -11,6 +11,7 @@ from minitransformer.cli.options import (
     Alpha,
     Beam,
     Device,
+    Direction,
     Encoding,
     Model,
     TrustCode,
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
 
 def translate(
     model: Model = None,
+    langs: Direction = None,
     beam: Beam = None,
     alpha: Alpha = None,
     attention: Annotated[
@@ -90,7 +92,9 @@ def translate(
     count = 1 if n_best is None else n_best
     how: dict[str, Any] = {"beam": beam, "alpha": alpha, "sampling": sampling}
     with using_files(use) as own, ExitStack() as files:
-        translator = Translator.load(model, device=device, own=own, trust_code=trust_code)
+        translator = Translator.load(
+            model, langs=langs, device=device, own=own, trust_code=trust_code
+        )
         translator.search_settings(**how, n=count)  # refuse bad ones before waiting for input
         how["split_sentences"] = split_sentences
         if typed := source is None and sys.stdin.isatty():

@@ -68,6 +68,14 @@ def code_of(language: str) -> str:
     return _USUAL.get(name, name)
 
 
+def name_of(language: str) -> str:
+    """In English: de gives German."""
+    import langcodes
+
+    code = code_of(language)
+    return langcodes.get(code).display_name() if langcodes.tag_is_valid(code) else language
+
+
 def is_common_language(code: str) -> bool:
     """Whether ISO 639-1 has this code. Its 7,000 others are mostly ordinary words too."""
     import langcodes

@@ -197,9 +197,12 @@ def _encode(
     while chunk := _next_chunk(pairs):
         guard = guard or HeldOut(held_out, training_sample=chunk)
         chunk, its_hashes = guard.keep_out(chunk, dropped)
-        encoded = tokenizer.encode_start(chain.from_iterable(chunk), cleaning.max_length)
+        encoded = (
+            side.encode_start((pair[index] for pair in chunk), cleaning.max_length)
+            for index, side in enumerate((tokenizer.source, tokenizer))
+        )
         sources, targets, kept = [], [], []
-        for index, (source, target) in enumerate(zip(encoded[::2], encoded[1::2], strict=True)):
+        for index, (source, target) in enumerate(zip(*encoded, strict=True)):
             source.append(END)
             target.append(END)
             if reason := cleaning.reason_to_drop(len(source), len(target)):

@@ -52,6 +52,8 @@ def _huge_above(tokens: int) -> int:
 class Tokenizer:
     """A sentencepiece model. `model` is the content of its file."""
 
+    suppressed: Sequence[int] = ()  # tokens that no output may have
+
     def __init__(self, model: bytes) -> None:
         self.model = model
         self._processor = sentencepiece.SentencePieceProcessor()
@@ -70,13 +72,24 @@ class Tokenizer:
         # Models of version 0.1 apply NFKC themselves, and must get their text as they always did.
         self._applies_nfkc = self._processor.encode("²") == self._processor.encode("2")
 
+    @property
+    def source(self) -> "Tokenizer":
+        """What encodes the sources. A published model may spell them in another way."""
+        return self
+
     def encode(self, lines: Sequence[str]) -> list[list[int]]:
         """The ids of each line, without END."""
         if isinstance(lines, str):
             raise TypeError("encode takes a list of lines: write encode([line]).")
         if not self._applies_nfkc:
             lines = ["" if _INVISIBLE.fullmatch(line) else line for line in lines]
-        return self._processor.encode(list(lines)) if len(lines) else []
+        return self._encode(list(lines)) if len(lines) else []
+
+    def _encode(self, lines: list[str]) -> list[list[int]]:
+        return self._processor.encode(lines)
+
+    def _decode(self, ids: list[int]) -> str:
+        return self._processor.decode(ids)
 
     def encode_start(self, lines: Iterable[str], tokens: int) -> list[list[int]]:
         """As `encode`, but a huge line's ids stop somewhere past `tokens`, to bound the memory."""
@@ -91,7 +104,7 @@ class Tokenizer:
 
     def decode(self, sentences: Sequence[Sequence[int]]) -> list[str]:
         """One line of text for each sentence. END is left out."""
-        texts = (self._processor.decode([int(token) for token in ids]) for ids in sentences)
+        texts = (self._decode([int(token) for token in ids]) for ids in sentences)
         return [_LINE_BREAKS_AND_CONTROLS.sub(" ", text).strip() for text in texts]
 
     def respell(self, line: str) -> str:
@@ -176,8 +189,8 @@ def encode_validation(
 ) -> tuple[list[list[int]], list[list[int]], list[tuple[str, str]]]:
     """The sources' and targets' ids, with END, and the pairs themselves, of those that fit."""
     sources, targets = (
-        tokenizer.encode_start(map(tokenizer.respell, lines), max_length)
-        for lines in zip(*pairs, strict=True)
+        side.encode_start(map(tokenizer.respell, lines), max_length)
+        for side, lines in zip((tokenizer.source, tokenizer), zip(*pairs, strict=True), strict=True)
     )
     fit = [i for i in range(len(pairs)) if max(len(sources[i]), len(targets[i])) < max_length]
     if not fit:

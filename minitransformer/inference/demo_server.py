@@ -133,6 +133,7 @@ class Handler(BaseHTTPRequestHandler):
 def demo(
     model: str | Path | None = None,
     *,
+    langs: str | None = None,
     port: int = 0,
     open_browser: bool = False,
     beam: int | None = None,
@@ -142,7 +143,7 @@ def demo(
     trust_code: bool = False,
 ) -> None:
     """Serve the page on 127.0.0.1 until interrupted. Port 0 is any free one."""
-    translator = Translator.load(model, device=device, own=own, trust_code=trust_code)
+    translator = Translator.load(model, langs=langs, device=device, own=own, trust_code=trust_code)
     with DemoServer(Answers(translator, str(model or "shipped"), beam, alpha), port) as server:
         note("Open this address in a browser on this machine. Ctrl-C ends.")
         print_result(server.url)

@@ -82,12 +82,12 @@ def evaluate(
     own: Table | None = None,
     trust_code: bool = False,
 ) -> Scores:
-    """Score a run folder, or the shipped model, on a corpus or on files.
+    """Score a model, or else the shipped one, on a corpus or on files.
 
     `reference` is one file or several. `hypotheses` is a file of translations to score in place of
     the model's, and `save` a file to keep the model's in. langs defaults to the model's own.
     """
-    config = read_config(model_folder(model))[0]
+    config = read_config(model_folder(model), langs=langs)[0]
     references = [reference] if isinstance(reference, str | Path) else list(reference or [])
     if tokenize is not None:
         bleu_tokenizer(None, tokenize)  # refuse a bad name before the long work
@@ -133,7 +133,7 @@ def evaluate(
 
     check_model_languages(config.langs, langs)
     test_set = opened(split=split, models=[model])
-    translator = Translator.load(model, device=device, own=own, trust_code=trust_code)
+    translator = Translator.load(model, langs=langs, device=device, own=own, trust_code=trust_code)
     lines = translator.translate(test_set.sources, beam=beam, alpha=alpha, name=test_set.name)
     if save is not None:
         write_atomically(save, "".join(f"{line}\n" for line in lines).encode())

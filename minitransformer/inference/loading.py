@@ -1,5 +1,6 @@
 """From a run folder to a model on a device, with the code that it was trained with."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from minitransformer.runs.folder import (
     RunConfig,
     code_to_run,
     model_folder,
+    new_model,
     read_config,
     read_model,
 )
@@ -39,7 +41,8 @@ def load_run(
     settings = config.settings.changed(architecture.settings_in_use)
     with pieces.only(own):
         transformer = read_model(folder, settings, architecture, config.seed)
-    chosen, build = open_device(device), partial(architecture.build, settings.model, config.seed)
+    chosen = open_device(device)
+    build = partial(new_model, replace(config, settings=settings), architecture)
     chosen, table = device_for_code(chosen, chosen.table(own), build, architecture.trials)
     if chosen.xp is not np:
         with pieces.only(own):

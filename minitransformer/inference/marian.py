@@ -5,67 +5,45 @@ its matrices are (out, in), its sinusoids come in another order, and it has a pa
 """
 
 import json
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import safetensors.numpy
 
-from minitransformer import pieces
 from minitransformer.data.languages import code_of, split_languages
-from minitransformer.data.tokenizer import END, UNKNOWN
-from minitransformer.files import write_together
+from minitransformer.data.tokenizer import END, UNKNOWN, Tokenizer
 from minitransformer.inference.loading import phrasebook_of
 from minitransformer.messages import UserError
 from minitransformer.nn import DecoderLayer, Linear, MultiHeadAttention, Residual, Transformer
-from minitransformer.runs.code import described
-from minitransformer.runs.folder import model_folder, read_config, read_model
+from minitransformer.runs.folder import RunConfig
 from minitransformer.runs.settings import Settings
 
-CARD = "README.md"
 PAD_LOGIT = -1e4  # gives <pad> no probability, and still fits in 16 bits
 USUAL_LENGTH = 15  # of an output, in tokens
 
 
-def export(model: str | Path | None = None, *, out: str | Path) -> Path:
-    """Write a run folder, or else the shipped model, into the new or empty folder `out`."""
-    folder = model_folder(model)
-    out = Path(out).expanduser()
-    config, tokenizer = read_config(folder)
-    if config.needs_code:
-        names = described(sorted((config.code or {}).keys() - pieces.SEARCH - pieces.TRAINER))
-        raise UserError(
-            f"The Marian format cannot hold this model: your own {names} is not "
-            "the paper's.\nUse it with translate, or from Python with Translator.load."
-        )
+def marian_files(
+    model: Transformer, tokenizer: Tokenizer, settings: Settings
+) -> tuple[dict[str, Any], dict[str, bytes], dict[str, Any]]:
+    """The weights, the files that go with them, and config.json."""
+    vocabulary = [*tokenizer.pieces(range(tokenizer.size)), "<pad>"]
+    files = {
+        "source.spm": tokenizer.model,
+        "target.spm": tokenizer.model,
+        "vocab.json": as_json({piece: token for token, piece in enumerate(vocabulary)}),
+        "tokenizer_config.json": as_json(tokenizer_config(settings)),
+        "generation_config.json": as_json(generation_config(settings)),
+    }
+    return marian_weights(model), files, model_config(settings)
+
+
+def check_fits(config: RunConfig) -> None:
     if phrasebook_of(config) == "phrasebook" and code_of(split_languages(config.langs)[0]) == "en":
         raise UserError(
             "The Marian format cannot hold this model: translate puts each word into the "
             "phrasebook's own case first, and an export would translate differently.\n"
             "To export, train on real text, such as --data multi30k."
         )
-    check_fits(config.settings)
-    check_empty(out)
-
-    weights = marian_weights(read_model(folder, config.settings))
-    vocabulary = [*tokenizer.pieces(range(tokenizer.size)), "<pad>"]
-    files = {
-        "model.safetensors": safetensors.numpy.save(weights, {"format": "pt"}),
-        "source.spm": tokenizer.model,
-        "target.spm": tokenizer.model,
-        "vocab.json": as_json({piece: token for token, piece in enumerate(vocabulary)}),
-        "tokenizer_config.json": as_json(tokenizer_config(config.settings)),
-        "generation_config.json": as_json(generation_config(config.settings)),
-    }
-    if (folder / CARD).is_file():  # it holds the terms that the weights come with
-        files[CARD] = (folder / CARD).read_bytes()
-    files["config.json"] = as_json(model_config(config.settings))  # last: it marks a whole folder
-    write_all_or_none(out, files)
-    return out
-
-
-def check_fits(settings: Settings) -> None:
-    reasons = []
+    settings, reasons = config.settings, []
     if settings.norm != "post":
         reasons.append("it has norm=pre, and Marian normalizes after each sub-layer")
     if settings.positions != "sinusoidal":
@@ -81,17 +59,6 @@ def check_fits(settings: Settings) -> None:
         raise UserError(
             f"The Marian format cannot hold this model: {'; '.join(reasons)}.\n"
             "To export, train with the defaults of norm, positions, d_k and d_v."
-        )
-
-
-def check_empty(out: Path) -> None:
-    if out.exists() and not out.is_dir():
-        raise UserError(f"--out {out} is a file. Name a new or empty folder.")
-    # A fresh clone of a model repository has only hidden files, and no name of ours is hidden.
-    if taken := sorted(path.name for path in out.glob("*") if not path.name.startswith(".")):
-        raise UserError(
-            f"--out {out} already holds {taken[0]}, and export overwrites nothing. "
-            "Name a new or empty folder."
         )
 
 
@@ -190,11 +157,3 @@ def generation_config(settings: Settings) -> dict[str, Any]:
 def as_json(content: dict[str, Any]) -> bytes:
     # Escaped to ASCII, since some versions of transformers read it in the system's encoding.
     return (json.dumps(content, indent=2) + "\n").encode()
-
-
-def write_all_or_none(out: Path, files: dict[str, bytes]) -> None:
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise UserError(f"Cannot make the folder {out}: {error.strerror or error}.") from None
-    write_together({out / name: content for name, content in files.items()})

@@ -48,6 +48,7 @@ def score(
     *,
     source: str | Path,
     target: str | Path,
+    langs: str | None = None,
     alpha: float | None = None,
     encoding: str = "utf-8-sig",
     device: str = "auto",
@@ -55,6 +56,6 @@ def score(
     trust_code: bool = False,
 ) -> list[Translation]:
     """Score line i of the file `target` as the translation of line i of the file `source`."""
-    translator = Translator.load(model, device=device, own=own, trust_code=trust_code)
+    translator = Translator.load(model, langs=langs, device=device, own=own, trust_code=trust_code)
     chunks = score_in_chunks(translator, pairs_in(source, target, encoding), alpha)
     return [each for _, _, scores in chunks for each in scores]

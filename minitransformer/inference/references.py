@@ -17,6 +17,7 @@ from minitransformer.data.segmented import warn_if_segmented
 from minitransformer.data.test_sets import read_references, read_sources
 from minitransformer.data.text import pair_lines
 from minitransformer.messages import UserError, note
+from minitransformer.models.hub import hub_name
 from minitransformer.runs.folder import RunConfig, model_folder
 from minitransformer.runs.seen import Seen, key_of_split, read_seen
 from minitransformer.runs.training_data import readings_of, seen_by
@@ -52,6 +53,8 @@ def open_test_set(
     """
     if split not in SPLITS:
         raise UserError(f"--split {split}: choose test or val, or all for every pair.")
+    if not (langs or config.langs):
+        raise UserError("The model does not say which languages it translates. Give --langs.")
     folders = [model_folder(model) for model in models]
     if data is not None and source is None and not reference:
         test_set = _from_corpus(config, data, split, langs, columns, encoding, folders)
@@ -97,7 +100,8 @@ def _from_corpus(
     records = [seen_by(folder) for folder in folders]
     for folder, record in zip(folders, records, strict=True):
         if not record.complete:
-            note(f"{folder} has no full record of its training text, which may overlap {data}.")
+            name = hub_name(folder) or str(folder)
+            note(f"{name} has no full record of its training text, which may overlap {data}.")
     seen = _seen_by_any(records)
     if split == "all":
         pairs = list(corpus.pairs(split))

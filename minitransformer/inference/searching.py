@@ -5,17 +5,18 @@ Sources end with END, and one that holds nothing else is blank. Outputs come wit
 
 import math
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from minitransformer import pieces
 from minitransformer.autograd import no_grad
+from minitransformer.backend import Array, array_module
 from minitransformer.data.batches import token_batches
-from minitransformer.data.tokenizer import END
+from minitransformer.data.tokenizer import END, Tokenizer
 from minitransformer.kernels.cpu.beam import searches_in_runs
 from minitransformer.kernels.cpu.threads import map_in_threads
-from minitransformer.nn import Tokens
+from minitransformer.nn import Tokens, Transformer
 from minitransformer.runs.settings import Settings
 from minitransformer.search import Decoder, beam_search, greedy_search, start_decoding
 from minitransformer.search.n_best import Excluding
@@ -37,13 +38,34 @@ Ids: TypeAlias = list[int]
 Search: TypeAlias = Callable[[Decoder, np.ndarray, list[int]], list[Ids]]
 
 
+class Suppressing:
+    """A decoder that never offers certain tokens, such as a published model's padding."""
+
+    def __init__(self, decoder: Decoder, tokens: Sequence[int]) -> None:
+        self.decoder, self.tokens = decoder, np.array(tokens, int)
+
+    def step(self, tokens: np.ndarray) -> Array:
+        logits = self.decoder.step(tokens)
+        logits[..., array_module(logits).asarray(self.tokens)] = -np.inf
+        return logits
+
+    def select(self, sentences: np.ndarray, parents: np.ndarray) -> None:
+        self.decoder.select(sentences, parents)
+
+
+def decoder_for(model: Any, tokenizer: Tokenizer, source: Tokens) -> Decoder:
+    decoder = start_decoding(model, source)
+    return Suppressing(decoder, tokenizer.suppressed) if tokenizer.suppressed else decoder
+
+
 def best_outputs(translator: "Translator", sources: list[Ids], settings: Settings) -> list[Ids]:
     def search(decoder: Decoder, limits: np.ndarray, batch: list[int]) -> list[Ids]:
         if settings.beam == 1:
             return greedy_search(decoder, limits)
         return beam_search(decoder, limits, settings.beam, settings.alpha)
 
-    in_runs = settings.beam > 1 and searches_in_runs(translator.table)
+    tuned = searches_in_runs(translator.table)
+    in_runs = settings.beam > 1 and tuned and type(translator.model) is Transformer
     return in_batches(translator, search, sources, settings.beam, in_runs=in_runs)
 
 
@@ -111,7 +133,7 @@ def in_batches(
     def search_batch(batch: list[int]) -> list[Ids]:
         source = Tokens.of([sources[index] for index in batch], device.xp)
         limits = np.array([output_limit(translator, sources[index]) for index in batch])
-        return search(start_decoding(translator.model, source), limits, batch)
+        return search(decoder_for(translator.model, translator.tokenizer, source), limits, batch)
 
     with pieces.using(translator.table), no_grad():
         groups = even_batches(lengths, room // max(beam, 2), threads)

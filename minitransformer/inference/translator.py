@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from minitransformer.data.direction import check_model_languages
 from minitransformer.data.languages import code_of, split_languages
 from minitransformer.data.splitting import split_sentences as sentences_of
 from minitransformer.data.tokenizer import END, Tokenizer
@@ -30,6 +31,7 @@ from minitransformer.inference.searching import (
 from minitransformer.kernels.cpu.threads import core_count
 from minitransformer.kernels.devices import Device
 from minitransformer.messages import UserError, note
+from minitransformer.models.folder import for_languages
 from minitransformer.nn import Transformer
 from minitransformer.pieces import Table
 from minitransformer.runs.architecture import TRANSFORMER, Architecture
@@ -59,23 +61,30 @@ class Translator:
         cls,
         model: str | Path | None = None,
         *,
+        langs: str | None = None,
         device: str = "auto",
         own: Table | None = None,
         trust_code: bool = False,
         architecture: Architecture = TRANSFORMER,
     ) -> "Translator":
-        """Open a run folder, or else the shipped model. `own` names pieces to run in our place.
+        """Open a run folder, a published model or else the shipped one.
 
+        `langs` chooses a published model's direction, and `own` names pieces to run in our place.
         A run that was trained with code of its own needs that code: as `own`, or with
         `trust_code`, which runs the copy in its folder.
         """
-        fields = load_run(model, device, own, trust_code, architecture)
-        return cls(*fields, config=read_config(model_folder(model), architecture)[0])
+        config, tokenizer = read_config(model_folder(model), architecture, langs)
+        check_model_languages(config.langs, langs)
+        tokenizer = for_languages(tokenizer, config.langs)
+        transformer, _, settings, chosen, table = load_run(
+            model, device, own, trust_code, architecture
+        )
+        return cls(transformer, tokenizer, settings, chosen, table, config)
 
     @property
     def languages(self) -> tuple[str, str]:
         """The source's and the target's two-letter codes, or blanks if they are not known."""
-        if self.config is None:
+        if self.config is None or not self.config.langs:
             return "", ""
         source, target = split_languages(self.config.langs)
         return code_of(source), code_of(target)
@@ -230,11 +239,10 @@ class Translator:
             from minitransformer.data.phrasebook import respell
 
             sources = [respell(line, corpus, self.languages[0]) for line in sources]
-        return self.encode_targets(sources)
+        return encoded(self.tokenizer.source, sources)
 
     def encode_targets(self, targets: Sequence[str]) -> list[list[int]]:
-        respelled = [self.tokenizer.respell(line) for line in targets]
-        return [[*ids, END] for ids in self.tokenizer.encode(respelled)]
+        return encoded(self.tokenizer, targets)
 
     def check_fits(self, ids: list[int], name: str) -> None:
         """For work that cannot be done in parts."""
@@ -269,6 +277,10 @@ class Translator:
         return random_outputs(self, [part.ids for part in parts], sampling, rngs)
 
 
+def encoded(tokenizer: Tokenizer, lines: Sequence[str]) -> list[list[int]]:
+    return [[*ids, END] for ids in tokenizer.encode([tokenizer.respell(line) for line in lines])]
+
+
 def sampling_from(
     temperature: float | None, top_k: int | None, top_p: float | None, seed: int | None
 ) -> Sampling | None:
@@ -284,6 +296,7 @@ def translate(
     text: str | Sequence[str],
     model: str | Path | None = None,
     *,
+    langs: str | None = None,
     beam: int | None = None,
     alpha: float | None = None,
     temperature: float | None = None,
@@ -297,7 +310,7 @@ def translate(
 ) -> str | list[str]:
     """Translate a string, line for line, or a list of lines. The default is the shipped model."""
     sampling = sampling_from(temperature, top_k, top_p, seed)
-    translator = Translator.load(model, device=device, own=own, trust_code=trust_code)
+    translator = Translator.load(model, langs=langs, device=device, own=own, trust_code=trust_code)
     lines = text.split("\n") if isinstance(text, str) else text
     warn_of_unseen_text(translator, lines)
     translations = translator.translate(

@@ -16,7 +16,7 @@ from minitransformer.language.windows import batch_of
 from minitransformer.nn import Batch, Layout, Scope, Tokens
 from minitransformer.nn.layout import START
 from minitransformer.pieces import piece
-from minitransformer.probes import LONGEST_PROBE, agree, perturbed, random_sentences
+from minitransformer.probes import agree, longest_probe, perturbed, random_sentences
 from minitransformer.search.cache import Newest, extend_cache
 
 
@@ -30,25 +30,28 @@ def slide_context(context: list[int], token: int, max_length: int) -> list[int]:
 class FullPass:
     """Runs the model on the whole context each time: slow, and right for any model."""
 
-    def __init__(self, model: LanguageModel, xp: ModuleType = np) -> None:
-        self.model, self.xp = model, xp
+    def __init__(self, model: LanguageModel, xp: ModuleType = np, first: int = START) -> None:
+        """`first` is the input that comes before the context."""
+        self.model, self.xp, self.first = model, xp, first
 
     def next_logits(self, context: list[int]) -> np.ndarray:
         """-> (V,)"""
         # A batch shifts its labels right, which puts START first and drops this END.
-        return to_host(self.model.logits(batch_of([[*context, END]], self.xp)).data[-1])
+        batch = batch_of([[*context, END]], self.xp)
+        batch.prefix.ids[0] = self.first
+        return to_host(self.model.logits(batch).data[-1])
 
 
 class CachedPass(FullPass):
     """Runs it on the newest token alone, if the context is the last one and that token."""
 
-    def __init__(self, model: LanguageModel, xp: ModuleType = np) -> None:
-        super().__init__(model, xp)
+    def __init__(self, model: LanguageModel, xp: ModuleType = np, first: int = START) -> None:
+        super().__init__(model, xp, first)
         self.inputs: list[int] = []  # whose keys and values are kept
         self.caches: dict[int, list[Array]] = {}  # for each attention in turn, [keys, values]
 
     def next_logits(self, context: list[int]) -> np.ndarray:
-        inputs, xp = [START, *context], self.xp
+        inputs, xp = [self.first, *context], self.xp
         if inputs[:-1] != self.inputs:
             self.inputs, self.caches = [], {}
         kept, new = len(self.inputs), len(inputs) - len(self.inputs)
@@ -76,7 +79,7 @@ def cache_difference(model: LanguageModel, xp: ModuleType = np) -> str:
 
     They do if a user's code mixes positions outside attention, or counts them from a shape.
     """
-    length = min(model.config.max_length, LONGEST_PROBE)
+    length = longest_probe(model)
     [window] = random_sentences(model.config.vocab_size, length)
     with perturbed(model):
         expected, cached = model.logits(batch_of([window], xp)).data, CachedPass(model, xp)

@@ -1,6 +1,5 @@
 """Text in, text out: a language model with its tokenizer, to write with and to score."""
 
-import codecs
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,9 +11,11 @@ import numpy as np
 
 from minitransformer import pieces
 from minitransformer.autograd import no_grad
-from minitransformer.data.tokenizer import END, UNKNOWN
+from minitransformer.data.tokenizer import END
+from minitransformer.inference.input_notes import listed
 from minitransformer.inference.likelihood import summed_cross_entropy, tokens_at_once
 from minitransformer.inference.loading import load_run
+from minitransformer.inference.searching import decoder_for
 from minitransformer.kernels.cpu.threads import core_count, map_in_threads
 from minitransformer.kernels.devices import Device
 from minitransformer.language.decoding import CachedPass, FullPass, cache_difference, slide_context
@@ -23,9 +24,12 @@ from minitransformer.language.recipe import LANGUAGE_MODEL
 from minitransformer.language.vocabulary import TextTokenizer
 from minitransformer.language.windows import batch_of
 from minitransformer.messages import UserError, note
+from minitransformer.nn.layout import START, Tokens
 from minitransformer.pieces import Table, piece
+from minitransformer.runs.architecture import TRANSFORMER
+from minitransformer.runs.folder import model_folder, read_config
 from minitransformer.runs.settings import Settings
-from minitransformer.search.sampling import Sampling, next_token_probabilities
+from minitransformer.search.sampling import Sampling, next_token_probabilities, sample_outputs
 
 DEFAULT_TOKENS, MOST_TOKENS = 200, 1_000_000
 TOKENS_A_PASS = 1024
@@ -63,6 +67,8 @@ class TextGenerator:
     device: Device
     table: Table
 
+    answers = False  # whether it writes a text of its own, and not the rest of the prompt
+
     @classmethod
     def load(
         cls,
@@ -72,14 +78,17 @@ class TextGenerator:
         own: Table | None = None,
         trust_code: bool = False,
     ) -> "TextGenerator":
-        """Open the folder of a `train --text` run. `own` and `trust_code` are as in Translator."""
-        fields: Any = load_run(model, device, own, trust_code, LANGUAGE_MODEL)
-        return cls(fields[0], TextTokenizer(fields[1].model), *fields[2:])
+        """Open a `train --text` run or a published model. The options are as in Translator."""
+        config = read_config(model_folder(model), None)[0]
+        answers = config.published is not None and config.architecture == TRANSFORMER.name
+        kind, architecture = (Answerer, TRANSFORMER) if answers else (cls, LANGUAGE_MODEL)
+        fields: Any = load_run(model, device, own, trust_code, architecture)
+        return kind(fields[0], TextTokenizer.of(fields[1]), *fields[2:])
 
     def generate(
         self, prompt: str = "", tokens: int = DEFAULT_TOKENS, sampling: Sampling | None = None
     ) -> str:
-        """The text of this many more tokens, without the prompt."""
+        """The text of this many more tokens, without the prompt. A stop token ends it sooner."""
         return "".join(self.stream(prompt, tokens, sampling))
 
     def stream(
@@ -88,29 +97,32 @@ class TextGenerator:
         """As `generate`, in parts as they are written."""
         if not 0 < tokens <= MOST_TOKENS:
             raise UserError(f"--tokens {tokens}: it must be from 1 to {MOST_TOKENS:,}.")
-        context = self.tokenizer.encode_text(with_newlines(prompt)).tolist()
+        context = self._encode(with_newlines(prompt))
         if len(context) > (room := self.settings.max_length - 1):
             raise UserError(
                 f"The prompt has {len(context):,} tokens, and this model reads at most {room:,}. "
                 "Shorten it, or train with a larger max_length."
             )
-        ids = self._draw(self._reader, context, tokens, sampling or Sampling())
-        # One character may take several tokens.
-        return codecs.iterdecode((self.tokenizer.spellings[i] for i in ids), "utf-8", "replace")
+        ids = self._draw(context, tokens, sampling or Sampling())
+        return self.tokenizer.stream_text(ids, [] if self.answers else context)
 
-    def _draw(
-        self, kind: type[FullPass], context: list[int], tokens: int, sampling: Sampling
-    ) -> Iterator[int]:
-        reader, rng = kind(self.model, self.device.xp), sampling.generator()
+    def _encode(self, prompt: str) -> list[int]:
+        return self.tokenizer.encode_text(prompt).tolist()
+
+    def _draw(self, context: list[int], tokens: int, sampling: Sampling) -> Iterator[int]:
+        first, *context = [START, *context] if self.tokenizer.adds_start or not context else context
+        reader, rng = self._reader(self.model, self.device.xp, first), sampling.generator()
         for _ in range(tokens):
             with pieces.using(self.table), no_grad():
                 logits = reader.next_logits(context).copy()
                 if not np.isfinite(logits).all():
                     raise UserError("The model's logits are not finite. Did its training diverge?")
-                logits[[UNKNOWN, END]] = -np.inf  # no text has them
+                logits[list(self.tokenizer.suppressed)] = -np.inf
                 probabilities = next_token_probabilities(logits, sampling)
                 token = int(rng.choice(len(probabilities), p=probabilities))
                 context = slide_context(context, token, self.settings.max_length)
+            if token in self.tokenizer.stops:
+                return
             yield token
 
     @cached_property
@@ -142,6 +154,34 @@ class TextGenerator:
             return TextScore(bits_per_byte(nats, text), nats / len(ids), len(ids), name)
 
 
+class Answerer(TextGenerator):
+    """A published encoder-decoder, such as Flan-T5. The prompt is its source."""
+
+    answers = True
+
+    def _encode(self, prompt: str) -> list[int]:
+        tokenizer: Any = self.tokenizer
+        if unseen := tokenizer.unseen_characters([prompt]):
+            note(f"Warning: the model never saw {listed('character', unseen)}.")
+        if not (ids := tokenizer.with_prefix("").source.encode([prompt])[0]):
+            raise UserError("This model answers a prompt, so give one with --prompt.")
+        return list(ids)
+
+    def _draw(self, context: list[int], tokens: int, sampling: Sampling) -> Iterator[int]:
+        limits = np.array([min(tokens, self.settings.max_length)])
+        with pieces.using(self.table), no_grad():
+            source = Tokens.of([[*context, END]], self.device.xp)
+            decoder = decoder_for(self.model, self.tokenizer, source)
+            [output] = sample_outputs(decoder, limits, sampling, [sampling.generator()])
+        if len(output) == limits[0]:
+            more = " --tokens allows more." if tokens < self.settings.max_length else ""
+            note(f"Warning: the answer was cut at {len(output):,} tokens.{more}")
+        return iter(output)
+
+    def score(self, text: str, name: str = "text") -> TextScore:
+        raise UserError("This model scores a target given its source: use Translator.score.")
+
+
 def with_newlines(text: str) -> str:
     """Line ends as the training text had them, once it was read."""
     return text.replace("\r\n", "\n").replace("\r", "\n")
@@ -157,6 +197,6 @@ def generate(
     own: Table | None = None,
     trust_code: bool = False,
 ) -> str:
-    """Continue a prompt with the language model in a run folder. Returns the new text alone."""
+    """Continue a prompt with a language model. Returns the new text alone."""
     generator = TextGenerator.load(model, device=device, own=own, trust_code=trust_code)
     return generator.generate(prompt, tokens, sampling)

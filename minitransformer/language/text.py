@@ -76,7 +76,7 @@ def prepare_text(
             f"{FEWEST_CHARACTERS:,}, and a million or more to write anything readable."
         )
     train, val, test = (split_off_the_end if split_version == 1 else split_text)(text)
-    ours = TextTokenizer(tokenizer.model) if tokenizer else TextTokenizer.learn(train, vocab_size)
+    ours = TextTokenizer.of(tokenizer) if tokenizer else TextTokenizer.learn(train, vocab_size)
     fingerprint = hashlib.sha256(text.encode(errors="replace")).hexdigest()
     seen = Seen(hash_set(hashed_lines(train)[1]), complete=True)
     copies = len(text) - len(train) - len(val) - len(test)

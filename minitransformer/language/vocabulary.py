@@ -1,9 +1,11 @@
 """Subwords that lose nothing: decoding gives back every space, tab and newline."""
 
+import codecs
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain, islice
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +23,15 @@ VOCABULARY_CHARACTERS = 10_000_000  # of a longer text, an even sample is enough
 
 class TextTokenizer(Tokenizer):
     """A Tokenizer for running text, which has no end token."""
+
+    suppressed = (UNKNOWN, END)  # no text has them
+    stops: Sequence[int] = ()  # tokens that end a text
+    adds_start = True  # the model reads START before a prompt
+
+    @classmethod
+    def of(cls, tokenizer: Tokenizer) -> Any:
+        """A stored tokenizer as one for running text, which a published one is already."""
+        return tokenizer if hasattr(tokenizer, "encode_text") else cls(tokenizer.model)
 
     @classmethod
     def learn(cls, text: str, vocab_size: int) -> "TextTokenizer":
@@ -45,6 +56,10 @@ class TextTokenizer(Tokenizer):
     def decode_text(self, ids: Iterable[int]) -> str:
         """Bytes that spell no character, which only a model would write, become U+FFFD."""
         return b"".join(self.spellings[token] for token in ids).decode(errors="replace")
+
+    def stream_text(self, ids: Iterable[int], context: Sequence[int]) -> Iterator[str]:
+        """The text of ids as they arrive. One character may take several tokens."""
+        return codecs.iterdecode((self.spellings[token] for token in ids), "utf-8", "replace")
 
     @cached_property
     def spellings(self) -> list[bytes]:

@@ -1,29 +1,43 @@
-"""A run folder: config.json, tokenizer.model and model.safetensors make a usable model."""
+"""A run folder: config.json, tokenizer.model and model.safetensors make a usable model.
+
+A published model's folder opens through the same functions, as a run with no data of its own.
+"""
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from minitransformer import pieces
+from minitransformer.data.corpus import SPLIT_VERSION
+from minitransformer.data.languages import code_of, split_languages
 from minitransformer.data.options import Reading
 from minitransformer.data.tokenizer import Tokenizer
 from minitransformer.files import write_atomically
 from minitransformer.messages import UserError, note
+from minitransformer.models import folder as published
+from minitransformer.models.base import EncoderDecoder
+from minitransformer.models.config import Config
+from minitransformer.models.hub import HUB, hub_name
+from minitransformer.models.lora import merged
+from minitransformer.models.tokenizer import open_tokenizer
 from minitransformer.nn import Module, Transformer
 from minitransformer.pieces import Table
 from minitransformer.runs.architecture import LANGUAGE_MODEL_NAME, TRANSFORMER, Architecture
 from minitransformer.runs.code import Record, differing, load_copy, refusal
 from minitransformer.runs.probe import Probe, passes
-from minitransformer.runs.settings import Settings
+from minitransformer.runs.settings import LONGEST_SENTENCE, Settings
 from minitransformer.runs.storage import DamagedFile, read_arrays
-from minitransformer.runs.training_lines import UNRECORDED, TrainingLines
+from minitransformer.runs.training_lines import PUBLISHED, UNRECORDED, TrainingLines
 
 FORMAT_VERSION = 3
 CONFIG, TOKENIZER, WEIGHTS = "config.json", "tokenizer.model", "model.safetensors"
 SHIPPED_MODEL = Path(__file__).parents[1] / "shipped"
+EXPORTED = "minitransformer"  # the key of what an export's config.json keeps for us
 
 
 @dataclass(frozen=True)
@@ -50,6 +64,9 @@ class RunConfig:
     probe: Probe | None = None  # what its code computed when it began
     # How each corpus is read (data.options.Reading): by its text if empty. None before format 3.
     readings: tuple[str, ...] | None = None
+    published: dict[str, Any] | None = None  # the settings of a published architecture
+    lora: int | None = None  # the rank of its adapters, which are then all the weights it keeps
+    init_sha256: str | None = None  # of the weights that those adapt
 
 
 def lines_of(config: RunConfig | None) -> TrainingLines:
@@ -61,6 +78,8 @@ def lines_of(config: RunConfig | None) -> TrainingLines:
 
 def model_folder(model: str | Path | None) -> Path:
     """The folder that a MODEL names. A folder of your own called shipped is ./shipped."""
+    if str(model).startswith(HUB):
+        return published.download(str(model))
     return SHIPPED_MODEL if model is None or model == "shipped" else Path(model).expanduser()
 
 
@@ -73,9 +92,56 @@ def write_config(folder: Path, config: RunConfig, tokenizer: Tokenizer) -> None:
 
 
 def read_config(
-    folder: Path, architecture: Architecture | None = TRANSFORMER
+    folder: Path, architecture: Architecture | None = TRANSFORMER, langs: str | None = None
 ) -> tuple[RunConfig, Tokenizer]:
-    """Refuses any other kind of model than this one, unless it is None."""
+    """Refuses any other kind of model than this one, unless it is None.
+
+    `langs` chooses among a published model's directions. A run has only its own.
+    """
+    is_published = published.is_published(folder)
+    config, tokenizer = read_published(folder, langs) if is_published else read_run(folder)
+    if architecture and config.architecture != architecture.name:
+        name = hub_name(folder) or folder
+        raise UserError(other_kind(name, config.architecture, architecture.name))
+    return config, tokenizer
+
+
+def read_published(folder: Path, langs: str | None) -> tuple[RunConfig, Tokenizer]:
+    tokenizer = published.read_tokenizer(folder)
+    theirs, kind = tokenizer.config, published.architecture_of(tokenizer.config)
+    with published.naming(folder):
+        ours, sizes = theirs.get(EXPORTED, {}), kind.sizes(theirs)
+        sizes |= {"vocab_size": tokenizer.size, "beam": theirs.get("num_beams", Settings.beam)}
+        sizes |= {"max_length": min(sizes["max_length"], LONGEST_SENTENCE), "smoothing": 0}
+        settings = Settings().changed(sizes | {"alpha": ours.get("alpha", Settings.alpha)})
+        lines = TrainingLines(**ours["training_lines"]) if ours else PUBLISHED
+        known = [*([split_languages(ours["langs"])] if ours else []), *kind.directions(theirs)]
+    names, asked = list(dict.fromkeys(map("-".join, known))), langs and split_languages(langs)
+    if asked and known and [*map(code_of, asked)] not in [[*map(code_of, k)] for k in known]:
+        raise UserError(
+            f"{hub_name(folder) or folder} translates {', '.join(names)}, and not {langs}. "
+            "To teach it, fine-tune it with train --init."
+        )
+    config = RunConfig(
+        settings,
+        preset="",
+        data="",
+        langs="-".join(asked) if asked else next(iter(names), ""),
+        encoding="utf-8-sig",
+        seed=0,
+        minutes=None,
+        data_fingerprint="",
+        vocab_size_asked=tokenizer.size,
+        architecture=TRANSFORMER.name if issubclass(kind, EncoderDecoder) else LANGUAGE_MODEL_NAME,
+        training_lines=lines,
+        split_version=SPLIT_VERSION,
+        readings=(),
+        published=dict(theirs),
+    )
+    return config, tokenizer
+
+
+def read_run(folder: Path) -> tuple[RunConfig, Tokenizer]:
     if folder.is_file():
         raise UserError(f"{folder} is a file. Give the run folder, the one that holds {CONFIG}.")
     if not (folder / CONFIG).is_file():
@@ -113,14 +179,12 @@ def read_config(
         raise DamagedFile(
             f"{folder / CONFIG} is damaged, or not minitransformer's ({error!r})."
         ) from error
-    if architecture and config.architecture != architecture.name:
-        raise UserError(other_kind(folder, config.architecture, architecture.name))
     if hashlib.sha256(model).hexdigest() != expected:
         raise DamagedFile(f"{folder / TOKENIZER} is not the tokenizer this model was trained with.")
-    return config, Tokenizer(model)
+    return config, open_tokenizer(model)
 
 
-def other_kind(folder: Path, found: str, wanted: str) -> str:
+def other_kind(folder: str | Path, found: str, wanted: str) -> str:
     if (found, wanted) == (LANGUAGE_MODEL_NAME, TRANSFORMER.name):
         return (
             f"{folder} holds a language model, and this needs a translator. "
@@ -155,6 +219,19 @@ def code_to_run(
     return own
 
 
+def new_model(config: RunConfig, architecture: Architecture) -> Any:
+    """A model like the run's, without its trained weights."""
+    if config.published is None:
+        model = architecture.build(config.settings.model, config.seed)
+    elif "build" in pieces.stand_ins():
+        raise UserError("A published model brings its own layers, so your `build` would not run.")
+    else:
+        model = published.skeleton(Config(config.published))[0]
+    if isinstance(model, Module):
+        vars(model).setdefault("config", config.settings.model)
+    return model
+
+
 def refuse_another_model(
     folder: Path, config: RunConfig, architecture: Architecture, model: Module
 ) -> None:
@@ -169,8 +246,7 @@ def refuse_another_model(
     table = {**architecture.pieces, **{name: given[name] for name in needed if name in given}}
     with pieces.only(table):
         if (given.keys() - table.keys()) & {"build", "sinusoids"}:  # they have shaped `model`
-            model = architecture.build(config.settings.model, config.seed)
-            vars(model).setdefault("config", config.settings.model)
+            model = new_model(config, architecture)
         if passes(model, config.probe):
             return
     raise UserError(
@@ -183,23 +259,48 @@ def refuse_another_model(
 
 
 def read_weights(folder: Path) -> dict[str, np.ndarray]:
-    """In float32, whatever the file holds."""
+    """In float32, whatever the file holds, and with any adapters merged in."""
+    if published.is_published(folder):
+        return published.read_published_weights(folder)
     if not (folder / WEIGHTS).exists():
         raise UserError(f"{folder} has no {WEIGHTS} yet. Finish the run with train --resume.")
     weights, _ = read_arrays(folder / WEIGHTS)
-    return {name: array.astype(np.float32, copy=False) for name, array in weights.items()}
+    weights = {name: array.astype(np.float32, copy=False) for name, array in weights.items()}
+    config = read_run(folder)[0]
+    return merged(read_weights(adapted_folder(folder, config)), weights) if config.lora else weights
+
+
+def weights_sha256(folder: Path) -> str:
+    is_published = published.is_published(folder)
+    paths = {*published.Files(folder).shards.values()} if is_published else {folder / WEIGHTS}
+    digest = hashlib.sha256()
+    for path in sorted(paths):
+        with path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()
+
+
+def adapted_folder(folder: Path, config: RunConfig) -> Path:
+    """Where the weights are that a run's adapters belong to."""
+    first = model_folder(config.init)
+    with suppress(OSError, UserError):
+        if weights_sha256(first) == config.init_sha256:
+            return first
+    raise UserError(
+        f"{folder} holds only adapters for {config.init}, whose weights are gone or have changed. "
+        f"Put them back, or give their new place as `init` in {folder / CONFIG}."
+    )
 
 
 def read_model(
     folder: Path, settings: Settings, architecture: Architecture = TRANSFORMER, seed: int = 0
 ) -> Transformer:
     """The folder's model on the host. The seed matters to constants that a user's model draws."""
-    weights = read_weights(folder)
-    model: Transformer = architecture.build(settings.model, seed)
-    vars(model).setdefault("config", settings.model)
+    config, weights = read_config(folder, None)[0], read_weights(folder)
+    model: Transformer = new_model(replace(config, settings=settings, seed=seed), architecture)
     try:
         model.load(weights)
     except ValueError as error:
         raise DamagedFile(f"{folder / WEIGHTS} does not fit {CONFIG}: {error}.") from error
-    refuse_another_model(folder, read_config(folder, architecture)[0], architecture, model)
+    refuse_another_model(folder, config, architecture, model)
     return model

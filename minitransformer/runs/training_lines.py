@@ -66,3 +66,5 @@ class TrainingLines:
 
 # For runs of the named corpora that kept no record. News has long sentences, so they stay whole.
 UNRECORDED = {"multi30k": TrainingLines(22, 30, 40), "wmt14": TrainingLines(50, 100, 200)}
+# Published translators learned from single sentences too. Their subwords may favour the source.
+PUBLISHED = TrainingLines(60, 100, 200, ratio=1.6)

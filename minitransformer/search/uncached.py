@@ -21,7 +21,7 @@ from minitransformer.nn.fusing import changed_parts
 from minitransformer.nn.layout import START
 from minitransformer.nn.module import contents
 from minitransformer.pieces import F, Function
-from minitransformer.probes import LONGEST_PROBE, agree, perturbed, random_sentences
+from minitransformer.probes import agree, longest_probe, perturbed, random_sentences
 
 TOKENS_A_PASS = 2000
 
@@ -86,7 +86,7 @@ def is_cacheable(start: Function, model: Transformer, xp: Any) -> bool:
     # A user's own cache is what they asked to run, so only the model is on trial.
     table = {n: f for n, f in pieces.stand_ins().items() if not n.endswith("_cache")}
     with pieces.only(table), no_grad(), perturbed(model):
-        problem = cache_difference(start, model, xp, LONGEST_PROBE)
+        problem = cache_difference(start, model, xp, longest_probe(model))
     if problem:
         note(f"Decoding without a cache, which is slower: with your code, {problem}.")
     return not problem

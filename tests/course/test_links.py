@@ -89,7 +89,7 @@ def test_in_a_course_folder(tmp_path, chapters):
     assert list(broken_links(root)) == []
     assert "06_attention.ipynb" in addresses_of(root / "chapters/00_tour.ipynb")
     assert not (root / "docs/marking-notes.md").exists()
-    assert (root / "examples/llama.py").exists() and not (root / "examples/transformer.py").exists()
+    assert (root / "examples/train.py").exists() and not (root / "examples/transformer.py").exists()
 
 
 def test_each_exercise_is_linked_from_its_chapter():

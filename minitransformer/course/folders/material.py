@@ -30,7 +30,7 @@ Start it from this folder with `minitransformer course lab`.
 | `chapters/` | The notebooks. Read and run them in order. |
 | `exercises/` | Your answers. Each chapter links to its own. |
 | `docs/` | The manual. [Exercises](docs/exercises.md) explains checks, hints and updates. |
-| `examples/` | Programs to read and run, such as [GPT-2 and Llama](docs/published-models.md). |
+| `examples/` | Programs to read and run, such as `train.py`, a training loop in one file. |
 | `backups/` | Appears once a command replaces a file of yours, and holds your version. |
 """
 

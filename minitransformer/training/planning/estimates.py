@@ -51,7 +51,7 @@ def stacks_of(config: RunConfig) -> int:
 
 
 def refuse_what_cannot_fit(config: RunConfig, device: Device, ranks: Ranks) -> None:
-    least = HELD_COPIES * weight_bytes(config.settings, stacks_of(config))
+    least = (1 if config.lora else HELD_COPIES) * weight_bytes(config.settings, stacks_of(config))
     there = memory_of(device, ranks)
     if least > there:
         shared = device.name == "cpu" and ranks.on_this_machine > 1
@@ -76,15 +76,18 @@ def memory_needed(stepper: Stepper, ranks: Ranks, longest: int = 0, stacks: int 
     passing = PASSING_COPIES if stepper.device.name == "cpu" else 1
     # A worker builds a model of its own before it takes the shared weights.
     workers = (threads - 1) * (WORKER_BYTES + weights) if isinstance(stepper, ProcessStepper) else 0
-    return LIBRARIES + workers + (HELD_COPIES + threads - 1 + passing) * weights + activations
+    trained = min(weights, stepper.weights.nbytes)  # a frozen weight is held once
+    copies = (HELD_COPIES - 1 + threads - 1 + passing) * trained
+    return LIBRARIES + workers + weights + copies + activations
 
 
-def disk_needed(config: RunConfig) -> int:
+def disk_needed(config: RunConfig, trained: int = 0) -> int:
+    """`trained` is the bytes of the weights that are not frozen, which is all that LoRA saves."""
     s = config.settings
     saves = math.inf if config.minutes else math.ceil(s.steps / s.save_every)
     # One more of each while saving, and the best and the final model.
     copies = min(saves, s.average + 2) + 2 * min(saves, RESUMABLE + 1) + 2
-    return int(copies * weight_bytes(s, stacks_of(config)))
+    return int(copies * (trained if config.lora else weight_bytes(s, stacks_of(config))))
 
 
 def announce_space(
@@ -92,7 +95,8 @@ def announce_space(
 ) -> None:
     memory = memory_needed(stepper, ranks, longest, stacks_of(config))
     there = memory_of(stepper.device, ranks)
-    disk, each = disk_needed(config), " for each rank" if ranks.size > 1 else ""
+    disk = disk_needed(config, stepper.weights.nbytes)
+    each = " for each rank" if ranks.size > 1 else ""
     note(f"Estimated need: {size(memory)} of memory{each}, {size(disk)} of disk.")
     if memory > there:
         fewer = max(1, min(stepper.micro_tokens, config.settings.batch_tokens) // 2)

@@ -17,7 +17,7 @@ from minitransformer.pieces import Function, Table
 from minitransformer.probes import LONGEST_PROBE, agree
 from minitransformer.runs import code
 from minitransformer.runs.architecture import Architecture
-from minitransformer.runs.folder import RunConfig
+from minitransformer.runs.folder import RunConfig, new_model
 from minitransformer.runs.probe import probe_logits, take_probe
 from minitransformer.runs.settings import MY, Settings, with_dotted_keys
 
@@ -67,7 +67,7 @@ def refuse_unread_settings(changes: Mapping[str, Any], own: Table) -> None:
 
 
 def build_model(config: RunConfig, architecture: Architecture) -> Module:
-    model = architecture.build(config.settings.model, config.seed)
+    model = new_model(config, architecture)
     if not (isinstance(model, Module) and all(hasattr(model, n) for n in ("loss", "logits"))):
         raise UserError(
             f"build(config, seed) returned a {type(model).__name__}. It must return a Transformer, "
@@ -78,7 +78,6 @@ def build_model(config: RunConfig, architecture: Architecture) -> Module:
             f"build(config, seed) returned a {type(model).__name__}. --text needs a LanguageModel "
             "(from minitransformer.language), and --data needs a Transformer."
         )
-    vars(model).setdefault("config", config.settings.model)
     if config.settings.consistency and has_own_loss(model):
         raise UserError("consistency has a loss of its own, so your `loss` would not run.")
     if config.settings.mixed_signs and not config.init and has_lost_its_signs(model):
@@ -145,7 +144,7 @@ def is_the_librarys_model(config: RunConfig, model: Module, architecture: Archit
     tokens = min(config.settings.max_length, LONGEST_PROBE)
     theirs = probe_logits(model, tokens)
     with pieces.only(architecture.pieces):
-        library = architecture.build(config.settings.model, config.seed)
+        library = new_model(config, architecture)
         try:
             library.load({name: weight.data for name, weight in model.all_weights().items()})
         except ValueError:

@@ -14,14 +14,25 @@ from minitransformer.data.prepare import Prepared
 from minitransformer.data.tokenizer import Tokenizer
 from minitransformer.language.recipe import LANGUAGE_MODEL
 from minitransformer.messages import UserError
+from minitransformer.models.folder import for_languages
+from minitransformer.models.hub import HUB, hub_name
 from minitransformer.pieces import Table
 from minitransformer.runs.architecture import TRANSFORMER, Architecture
-from minitransformer.runs.folder import RunConfig, lines_of, model_folder, read_config
+from minitransformer.runs.folder import (
+    RunConfig,
+    lines_of,
+    model_folder,
+    read_config,
+    weights_sha256,
+)
 from minitransformer.runs.presets import preset_settings
 from minitransformer.runs.settings import Settings
 from minitransformer.runs.training_data import corpus_of, prepare_for, training_data
 from minitransformer.runs.training_lines import TrainingLines
-from minitransformer.training.planning.fine_tuning import fine_tuning_settings
+from minitransformer.training.planning.fine_tuning import (
+    check_published_sizes,
+    fine_tuning_settings,
+)
 from minitransformer.training.planning.own_code import for_own_pieces
 
 DEFAULT_DATA, DEFAULT_PRESET = "phrasebook", "small"
@@ -49,6 +60,7 @@ class Request:
     own: Table = field(default_factory=dict)
     trust_code: bool = False
     text: str | Path | None = None
+    lora: int | None = None
 
     def __post_init__(self) -> None:
         if self.text == "":
@@ -59,6 +71,8 @@ class Request:
             object.__setattr__(self, "architecture", LANGUAGE_MODEL)
         if self.init == "":
             raise UserError("--init is empty. Name a run folder, or `shipped`.")
+        if self.lora is not None and self.lora < 1:
+            raise UserError(f"--lora {self.lora}: the rank must be 1 or more.")
         if "" in self.corpora():  # an unset shell variable must not mean the default corpus
             raise UserError("--data is empty. Name a corpus, a folder or a table.")
         if self.minutes is not None and "steps" in self.changes:
@@ -76,7 +90,7 @@ class Request:
     def corpus(self) -> Corpus:
         langs, encoding = self.langs, self.encoding or DEFAULT_ENCODING
         if self.init is not None and not self.langs:
-            langs = read_config(model_folder(self.init))[0].langs
+            langs = read_config(model_folder(self.init))[0].langs or None
         return open_corpus(self.corpora(), langs, encoding=encoding, columns=self.columns)
 
     def locations(self) -> list[str]:
@@ -86,7 +100,26 @@ class Request:
     def first_model(self) -> str | None:
         if self.init is None:
             return None
-        return "shipped" if self.init == "shipped" else resolved(self.init)
+        if self.init == "shipped":
+            return "shipped"
+        is_on_the_hub = str(self.init).startswith(HUB)
+        return (
+            hub_name(model_folder(self.init), pinned=True) if is_on_the_hub else resolved(self.init)
+        )
+
+    def inherited(self) -> dict[str, Any]:
+        """The fields of a new run's config that say what it starts from."""
+        if self.init is None:
+            if self.lora:
+                raise UserError("--lora adapts a trained model, so it needs --init.")
+            return {}
+        first = model_folder(self.init)
+        return {
+            "init": self.first_model(),
+            "published": read_config(first, None)[0].published,
+            "lora": self.lora,
+            "init_sha256": weights_sha256(first) if self.lora else None,
+        }
 
     def recipe(self) -> str:
         return self.preset or (FINE_TUNED if self.init else DEFAULT_PRESET)
@@ -108,8 +141,10 @@ def first_settings(request: Request, preset: Settings) -> tuple[Settings, Tokeni
         return for_own_pieces(preset).changed(request.changes), None
     first, tokenizer = read_config(model_folder(request.init), request.architecture)
     settings = for_own_pieces(
-        fine_tuning_settings(first.settings, preset if request.preset else None)
+        fine_tuning_settings(first, preset if request.preset else None, bool(request.lora))
     )
+    if first.published:
+        check_published_sizes(settings.changed(request.changes), first)
     if settings.changed(request.changes).vocab_size != settings.vocab_size:
         raise UserError("--init keeps that model's vocabulary, so vocab_size cannot be set.")
     return settings.changed(request.changes), tokenizer
@@ -127,7 +162,9 @@ def plan_new(request: Request) -> tuple[RunConfig, Corpus, Prepared]:
     location, *more = request.locations()
     preset = preset_settings(request.preset or DEFAULT_PRESET, location, corpus.languages)
     settings, tokenizer = first_settings(request, preset)
-    if tokenizer is None and request.architecture.vocabulary:
+    if tokenizer is not None:
+        tokenizer = for_languages(tokenizer, "-".join(corpus.languages))
+    elif request.architecture.vocabulary:
         tokenizer = request.architecture.vocabulary(corpus)
     data = prepare_for(corpus, settings, tokenizer)
     config = RunConfig(
@@ -143,7 +180,7 @@ def plan_new(request: Request) -> tuple[RunConfig, Corpus, Prepared]:
         architecture=request.architecture.name,
         more_data=tuple(more),
         columns=request.columns,
-        init=request.first_model(),
+        **request.inherited(),
         training_lines=training_lines(request, corpus, data),
         split_version=corpus.split_version,
         readings=(),
@@ -169,6 +206,7 @@ def resumed_settings(
     before = {"preset": config.preset, "seed": config.seed, "langs": config.langs} | vars(begun)
     now = {"preset": request.preset, "seed": request.seed, "langs": langs}
     before["init"], now["init"] = config.init, request.first_model()
+    before["lora"], now["lora"] = config.lora, request.lora
     for key, value in (now | vars(settings)).items():
         if value not in (None, before[key]) and key not in MAY_CHANGE:
             raise UserError(

@@ -9,7 +9,6 @@ from typing import Any
 
 from minitransformer import pieces
 from minitransformer.data.batches import Pairs
-from minitransformer.data.tokenizer import Tokenizer
 from minitransformer.kernels.cpu.threads import blas_threads
 from minitransformer.kernels.devices import CPU, Device
 from minitransformer.kernels.portability import device_for_code
@@ -17,6 +16,8 @@ from minitransformer.kernels.verify import verified
 from minitransformer.language.recipe import LANGUAGE_MODEL
 from minitransformer.language.text import the_same_text
 from minitransformer.messages import UserError, note
+from minitransformer.models.lora import add_adapters
+from minitransformer.models.tokenizer import open_tokenizer
 from minitransformer.pieces import Table
 from minitransformer.probes import random_sentences
 from minitransformer.runs import code
@@ -25,8 +26,10 @@ from minitransformer.runs.folder import (
     CONFIG,
     WEIGHTS,
     RunConfig,
+    adapted_folder,
     code_to_run,
     model_folder,
+    new_model,
     read_config,
     refuse_another_model,
     write_config,
@@ -75,11 +78,14 @@ def set_up(
         seen = seen_after_training(folder, config, prepared, resuming=before is not None)
         corpus, prepared = really_held_out(config, corpus, prepared, seen)
         first_weights = None
-        if config.init and not start:
-            start_from(model_folder(config.init), model)
+        if config.init and (config.lora or not start):
+            first = adapted_folder(folder, config) if config.lora else model_folder(config.init)
+            start_from(first, model, bool(config.lora))
             first_weights = {name: weight.data for name, weight in model.all_weights().items()}
         with pieces.only(pieces.own_pieces(pieces.stand_ins())):
             config = with_record(config, own, model, request.architecture)
+        if config.lora:  # after the record, which is of the model that they are merged into
+            add_adapters(model, config.lora, config.seed)
         table = verified(table, model, device.xp, training=True)
 
     with open_stepper(model, config, device, table, ranks) as stepper:
@@ -111,10 +117,14 @@ def set_up_follower(device: Device, table: Table, ranks: Ranks) -> Iterator[Loop
     }
     with pieces.only(table), pieces.using(code.load_copy(folder, trusted)):
         is_text = config.architecture == LANGUAGE_MODEL.name
-        prepared = (the_same_text if is_text else prepare_like_rank_0)(config, Tokenizer(tokenizer))
+        prepared = (the_same_text if is_text else prepare_like_rank_0)(
+            config, open_tokenizer(tokenizer)
+        )
         model = build_model(config, LANGUAGE_MODEL if is_text else TRANSFORMER)
         if first_weights:
             model.load(first_weights)
+        if config.lora:
+            add_adapters(model, config.lora, config.seed)
         table = {name: function for name, function in pieces.stand_ins().items() if name in names}
     with open_stepper(model, config, device, table, ranks) as stepper:
         loop = Loop(folder, config, task_for(config, prepared, stepper), stepper, start, ranks)
@@ -163,7 +173,7 @@ def choose_device(
         stepper(Pairs(sentences, sentences), 1, 1e-3)
 
     refuse_what_cannot_fit(config, device, ranks)
-    build = partial(architecture.build, settings.model, config.seed)
+    build = partial(new_model, config, architecture)
     trials = try_a_step, *architecture.trials
     chosen, table = device_for_code(device, pieces.stand_ins(), build, trials)
     if chosen is not device:

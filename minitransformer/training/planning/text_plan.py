@@ -53,7 +53,7 @@ def plan_new(request: Request) -> tuple[RunConfig, PreparedText]:
         data_fingerprint=data.fingerprint,
         vocab_size_asked=settings.vocab_size,
         architecture=LANGUAGE_MODEL.name,
-        init=request.first_model(),
+        **request.inherited(),
         split_version=SPLIT_VERSION,
     )
     return config, data

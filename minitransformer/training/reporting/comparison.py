@@ -63,7 +63,10 @@ def compare(
     runs = [run for group in groups for run in group]
     if len(runs) < 2:
         raise UserError("Give two or more models to compare. For one, use evaluate.")
+    # A published model may know several directions, so the runs' own is the default.
     configs = [config for each in zip(models, groups, strict=True) for config in configs_of(*each)]
+    direction = langs or min(configs, key=lambda config: not config.data).langs
+    configs = [read_config(model_folder(run), langs=direction)[0] for run in runs]
     if table is not None:
         table = Path(table).expanduser()
         check_output_path(table, "--table")
@@ -73,7 +76,7 @@ def compare(
         picture = Path(picture).expanduser()
         check_picture_path(picture, "--picture")
     for run, config in zip(runs, configs, strict=True):
-        check_model_languages(config.langs, langs or configs[0].langs, str(run))
+        check_model_languages(config.langs, direction, str(run))
     test_set = open_test_set(
         configs[0],
         data=data,
@@ -98,7 +101,9 @@ def compare(
         of_others = trained_with - set(config.code or {})
         its_own = {name: each for name, each in (own or {}).items() if name not in of_others}
         translators.append(
-            Translator.load(model, device=device, own=its_own, trust_code=trust_code)
+            Translator.load(
+                model, langs=direction, device=device, own=its_own, trust_code=trust_code
+            )
         )
     systems = []
     for model, translator in zip(runs, translators, strict=True):

@@ -81,12 +81,17 @@ class Recorder:
         return self.progress.share_done(self.config), self.progress.seconds_left(self.config)
 
     def weights(self) -> dict[str, Array]:
-        return {name: weight.data for name, weight in self.stepper.model.all_weights().items()}
+        """Those to save. With adapters, the frozen ones stay in the model that they came from."""
+        weights = self.stepper.model.all_weights().items()
+        return {name: w.data for name, w in weights if w.requires_grad or not self.config.lora}
 
     def size_of_weights(self) -> float:
         return float(self.stepper.weights.sum(dtype="float64"))
 
     def set_weights(self, weights: dict[str, Array], what: str) -> None:
+        if self.config.lora:
+            ours = self.stepper.model.all_weights().items()
+            weights = {name: w.data for name, w in ours if not w.requires_grad} | weights
         try:
             self.stepper.set_weights(weights)
         except ValueError as error:
@@ -189,7 +194,7 @@ class Recorder:
         note(f"Averaging {len(steps)} checkpoints, from step {steps[0]} to {steps[-1]}.")
         last, merits = read_arrays(self.checkpoints.path("weights", steps[-1]))[0], []
         for weights in (average, last):  # in this order, which leaves the model as it was
-            self.stepper.set_weights(weights)
+            self.set_weights(weights, f"The checkpoints in {self.folder} do")
             merits.append(self.task.merits())
         if all(map(operator.ge, *merits)):
             return average
