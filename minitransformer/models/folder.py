@@ -81,10 +81,13 @@ def download(model: str) -> Path:
     with naming(model):
         if (config := fetch(name, CONFIG, revision or None)) is None:
             raise UserError(f"it has no {CONFIG}.")
-        # The folder is named after its commit, so all the files come from that one.
-        files = Files(config.parent, lambda file: fetch(name, file, config.parent.name))
+        folder: Path = config.parent  # named after its commit, from which all the files come
+        # The weights are downloaded last, so a folder that has them is whole, also offline.
+        is_whole = any(folder.glob("*.safetensors"))
+        find = cache(lambda file: fetch(name, file, folder.name, optional=is_whole))
+        files = Files(folder, find)
         _ = files.settings, files.small, files.shards
-    return config.parent
+    return folder
 
 
 class Files:

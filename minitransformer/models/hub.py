@@ -21,17 +21,21 @@ def from_the_extra(package: str) -> Any:
         ) from None
 
 
-def fetch(name: str, file: str, revision: str | None) -> Path | None:
-    """The file on this machine, or None if the model has no such file."""
-    hub, errors = from_the_extra("huggingface_hub"), from_the_extra("huggingface_hub.errors")
+def fetch(name: str, file: str, revision: str | None, optional: bool = False) -> Any:
+    """The file's Path on this machine, or None if the model's commit has no such file.
+
+    An `optional` file also counts as absent if the Hub cannot be reached.
+    """
+    hub, pinned = from_the_extra("huggingface_hub"), re.fullmatch("[0-9a-f]{40}", revision or "")
     try:
         known = hub.try_to_load_from_cache(name, file, revision=revision)
-        if known is not None and re.fullmatch("[0-9a-f]{40}", revision or ""):  # it cannot change
+        if known is not None and pinned:  # a commit cannot change
             return Path(known) if isinstance(known, str) else None
         return Path(hub.hf_hub_download(name, file, revision=revision))
     except Exception as error:  # the client's errors have no common base
-        is_offline = isinstance(error, errors.LocalEntryNotFoundError)
-        if isinstance(error, errors.EntryNotFoundError) and not is_offline:
+        # A mirror may answer with a bare 404, which the client reports as a lost connection.
+        answers = (getattr(each, "response", None) for each in (error, error.__cause__))
+        if optional or (pinned and any(getattr(a, "status_code", 0) == 404 for a in answers)):
             return None
         problem = f"its {file} could not be downloaded. Check the name and the connection."
         raise UserError(f"{problem}\n{error}") from error

@@ -16,7 +16,6 @@ from tests.models.saved import change_json, reopened, save_counter
 from tests.toys import COMMAND
 
 pytest.importorskip("huggingface_hub", reason="needs the `models` extra")
-pytestmark = pytest.mark.long
 
 MISSING = "X-Error-Code", "EntryNotFound"
 GREEDY = mt.Sampling(temperature=0)
@@ -35,7 +34,7 @@ def hub_of(folder):
             known = self.path.startswith("/some/model/resolve/")
             content = path.read_bytes() if known and path.is_file() else b""
             self.send_response(200 if content else 404)
-            if known:
+            if known and path.name != "generation_config.json":  # for which, a mirror's bare 404
                 self.send_header("X-Repo-Commit", "0" * 40)
                 self.send_header(*("ETag", sha1(content).hexdigest()) if content else MISSING)
             self.send_header("Content-Length", str(len(content)))
@@ -69,6 +68,7 @@ def test_a_model_is_downloaded_once_and_then_runs_offline(tmp_path):
     assert generate("hf:some/model", HF_HUB_OFFLINE="1", **hub).stdout.endswith("four five\n")
 
 
+@pytest.mark.long
 def test_a_model_is_refused_before_its_weights_are_downloaded(tmp_path):
     change_json(save_counter(tmp_path) / "config.json", scale_attn_weights=False)
     with hub_of(tmp_path) as hub:
@@ -86,6 +86,7 @@ def published(name, transformers):
     return reopened(transformers, name), transformers.AutoTokenizer.from_pretrained(name)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", ["distilbert/distilgpt2", "HuggingFaceTB/SmolLM2-135M-Instruct"])
 def test_a_real_language_model_writes_the_same(name, transformers):
     theirs, tokenizer = published(name, transformers)
@@ -96,6 +97,7 @@ def test_a_real_language_model_writes_the_same(name, transformers):
         assert prompt + ours.generate(prompt, 6, GREEDY) == tokenizer.decode(ids, **CLEAN)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("name", "prefix"),
     [("google-t5/t5-small", "translate English to German: "), ("Helsinki-NLP/opus-mt-en-de", "")],
