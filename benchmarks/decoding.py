@@ -1,6 +1,6 @@
-"""Beam 4 over Multi30k test2016: minitransformer, transformers' generate, and CTranslate2.
+"""Beam 4, English to German: minitransformer, transformers' generate, and CTranslate2.
 
-    python benchmarks/decoding.py [MODEL] [--sentences N] [--rounds N]
+    python benchmarks/decoding.py [MODEL] [--data NAME] [--sentences N] [--rounds N] [--peer NAME]
 
 All have the same weights in float32 and the same cores, and are timed from text to text with the
 model loaded. Each peer first tries several batch sizes, with the cores given to one batch or to a
@@ -21,22 +21,24 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import version
 from pathlib import Path
 from statistics import median
+from types import SimpleNamespace
 
 from minitransformer import Translator, export
 from minitransformer.data.corpora import open_corpus
-from minitransformer.inference.translator import EXTRA_LENGTH
 from minitransformer.kernels.cpu.threads import core_count
 from minitransformer.messages import note
+from minitransformer.runs.training_lines import EXTRA_LENGTH
 from minitransformer.search.scoring import bleu
 
 BEAM = 4
 BATCH_SIZES = {"transformers": (32, 64, 128), "CTranslate2": (16, 32, 64, 128)}
 TUNING_SENTENCES = 256
 STARTS = 5
+CONVERTED = "ctranslate2"  # in the folder of the export
 # CTranslate2 uses MKL only on Intel's processors unless told to, and packs weights only if told to.
 PACKED_MKL = {"CT2_USE_MKL": "1", "CT2_USE_EXPERIMENTAL_PACKED_GEMM": "1"}
 HAS_MKL = platform.machine() in ("x86_64", "AMD64")
@@ -62,6 +64,16 @@ def load_transformers(folder: str) -> tuple:
     return tokenizer, transformers.AutoModelForSeq2SeqLM.from_pretrained(folder)
 
 
+def prefixed(folder: str, lines: list[str]) -> list[str]:
+    """T5 is told its task."""
+    tasks = settings_of(folder, "config.json").get("task_specific_params") or {}
+    return [tasks.get("translation_en_to_de", {}).get("prefix", "") + line for line in lines]
+
+
+def settings_of(folder: str, file: str) -> dict:
+    return json.loads(Path(folder, file).read_bytes())
+
+
 def load_generate(folder: str, threads: int, streams: int) -> Callable:
     import torch
 
@@ -70,7 +82,7 @@ def load_generate(folder: str, threads: int, streams: int) -> Callable:
 
     @torch.inference_mode()
     def translate(lines: list[str], batch: int) -> list[str]:
-        sources = tokenizer(lines, truncation=True)["input_ids"]
+        sources = tokenizer(prefixed(folder, lines), truncation=True)["input_ids"]
         order = sorted(range(len(lines)), key=lambda index: -len(sources[index]))
         outputs = {}
         for start in range(0, len(order), batch):
@@ -86,45 +98,64 @@ def load_generate(folder: str, threads: int, streams: int) -> Callable:
     return translate
 
 
-def convert(folder: str, out: str) -> None:
+def convert(folder: str) -> None:
     from ctranslate2.converters import TransformersConverter
 
     class Converter(TransformersConverter):
         def load_model(self, *args, **kwargs):
             # Only <pad> has a bias, and CTranslate2 drops <pad>: skip adding zeros.
             model = super().load_model(*args, **kwargs)
-            model.final_logits_bias.zero_()
+            if hasattr(model, "final_logits_bias"):
+                model.final_logits_bias.zero_()
             return model
 
     load_transformers(folder)  # needed later anyway, and it quiets the converter's logging
-    Converter(folder, copy_files=["source.spm", "generation_config.json"]).convert(out)
+    Converter(folder).convert(str(Path(folder, CONVERTED)))
 
 
 @cache
 def load_ctranslate2(folder: str, threads: int, streams: int) -> Callable:
     import ctranslate2
-    import sentencepiece
 
-    pieces = sentencepiece.SentencePieceProcessor(str(Path(folder, "source.spm")))
-    generation = json.loads(Path(folder, "generation_config.json").read_bytes())
+    tokenizer = load_tokenizer(folder)
+    generation = settings_of(folder, "generation_config.json")
     engine = ctranslate2.Translator(
-        folder, compute_type="float32", intra_threads=threads, inter_threads=streams
+        str(Path(folder, CONVERTED)),
+        compute_type="float32",
+        intra_threads=threads,
+        inter_threads=streams,
     )
 
     def translate(lines: list[str], batch: int) -> list[str]:
-        sources = [[*source, "</s>"] for source in pieces.encode(lines, out_type=str)]
-        longest = generation["max_length"]
+        sources = [[*tokens, "</s>"] for tokens in tokenizer.encode(prefixed(folder, lines))]
+        longest = generation.get("max_length") or 512
         results = engine.translate_batch(  # which sorts by length
             sources,
             max_batch_size=batch,
             beam_size=BEAM,
-            length_penalty=generation.get("length_penalty", 0),
+            length_penalty=generation.get("length_penalty") or 0,
             max_input_length=longest,
             max_decoding_length=min(max(map(len, sources)) + EXTRA_LENGTH, longest),
         )
-        return pieces.decode([result.hypotheses[0] for result in results])
+        return tokenizer.decode([result.hypotheses[0] for result in results])
 
     return translate
+
+
+def load_tokenizer(folder: str) -> SimpleNamespace:
+    """Text to subwords and back, by the quickest library that reads the folder's vocabulary."""
+    if (path := Path(folder, "source.spm")).exists():
+        import sentencepiece
+
+        pieces = sentencepiece.SentencePieceProcessor(str(path))
+        return SimpleNamespace(encode=partial(pieces.encode, out_type=str), decode=pieces.decode)
+    import transformers
+
+    fast = transformers.AutoTokenizer.from_pretrained(folder)
+    return SimpleNamespace(
+        encode=lambda lines: list(map(fast.tokenize, lines)),
+        decode=lambda outputs: list(map(fast.convert_tokens_to_string, outputs)),
+    )
 
 
 def set_environment(variables: dict[str, str]) -> None:
@@ -173,9 +204,9 @@ def all_setups(model: str | None, cores: int, stack: ExitStack) -> dict[str, lis
         return stack.enter_context(ProcessPoolExecutor(1, context, set_environment, (variables,)))
 
     scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-    marian, converted = str(export(model, out=scratch / "marian")), str(scratch / "ctranslate2")
+    folder = str(export(model, out=scratch / "export"))
     torches = [worker({}) for _ in range(cores)]  # processes, since generate holds the GIL
-    torches[0].submit(convert, marian, converted).result()
+    torches[0].submit(convert, folder).result()
     engines = {"default products": [worker({})]}
     if HAS_MKL:
         engines["packed MKL products"] = [worker(PACKED_MKL)]
@@ -183,11 +214,11 @@ def all_setups(model: str | None, cores: int, stack: ExitStack) -> dict[str, lis
     return {
         "minitransformer": [Setup("as it comes", load_ours, model, [worker({})], cores)],
         "transformers": [
-            Setup(f"{n} process(es) of {t} thread(s)", load_generate, marian, torches[:n], t)
+            Setup(f"{n} process(es) of {t} thread(s)", load_generate, folder, torches[:n], t)
             for n, t in splits
         ],
         "CTranslate2": [
-            Setup(f"inter {n}, intra {t}, {name}", load_ctranslate2, converted, workers, t, n)
+            Setup(f"inter {n}, intra {t}, {name}", load_ctranslate2, folder, workers, t, n)
             for name, workers in engines.items()
             for n, t in splits
         ],
@@ -221,12 +252,14 @@ def seconds_to_first_answer(model: str | None, line: str) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("model", nargs="?", help="a run folder; by default the shipped model")
+    parser.add_argument("model", nargs="?", help="by default the shipped model")
+    parser.add_argument("--data", default="multi30k", help="whose test split is translated")
+    parser.add_argument("--peer", choices=BATCH_SIZES, help="time only this one beside ours")
     parser.add_argument("--sentences", type=int, metavar="N", help="use only the first N")
     parser.add_argument("--rounds", type=int, default=3, metavar="N", help="timed runs of each")
     arguments = parser.parse_args()
 
-    corpus, cores = open_corpus("multi30k", "en-de"), core_count()
+    corpus, cores = open_corpus(arguments.data, "en-de"), core_count()
     pairs = list(corpus.pairs("test"))[: arguments.sentences]
     lines, references = map(list, zip(*pairs, strict=True))
     # Similar in length, like those that share a batch when a whole test set is sorted.
@@ -239,14 +272,16 @@ def main() -> None:
         setups = all_setups(arguments.model, cores, stack)
         chosen = {"minitransformer": setups.pop("minitransformer")[0]}
         chosen["minitransformer"].run(tuning)  # load and warm up
-        chosen |= {name: fastest(name, choices, tuning) for name, choices in setups.items()}
+        peers = [arguments.peer] if arguments.peer else setups
+        chosen |= {name: fastest(name, setups[name], tuning) for name in peers}
         rounds = [
             {name: setup.run(lines) for name, setup in chosen.items()}
             for _ in range(arguments.rounds)
         ]
 
     packages = ", ".join(f"{p} {version(p)}" for p in ("torch", "transformers", "ctranslate2"))
-    print(f"Multi30k test2016, {len(lines):,} sentences, beam {BEAM}, float32, {cores} core(s)")
+    name = f"{corpus.split_name('test')}, {len(lines):,} sentences"
+    print(f"{name}, beam {BEAM}, float32, {cores} core(s)")
     print(f"{packages}. Medians of {arguments.rounds} alternated round(s), with their range.\n")
     print("| System | Sentences/s | Ours / this | BLEU | Setup |\n|---|---|---|---|---|")
     for name, setup in chosen.items():

@@ -17,8 +17,8 @@ from pathlib import Path
 
 from minitransformer.course.catalog import entries, find
 from minitransformer.course.checker import Checker
+from minitransformer.course.checking.verdict import PASSED, Verdict
 from minitransformer.course.solutions import solution_source
-from minitransformer.course.verdict import PASSED, Verdict
 
 NAME = re.compile(r"(\d+\.\d+)-(wrong|right)-.*\.py")
 BARE = re.compile(r"[^;]*(has wrong values|is wrong)\.")  # says only that it fails: not counted

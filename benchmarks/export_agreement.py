@@ -20,8 +20,8 @@ from minitransformer import Translator, export
 from minitransformer.autograd import no_grad
 from minitransformer.data.corpora import open_corpus
 from minitransformer.data.tokenizer import END
-from minitransformer.inference.translator import EXTRA_LENGTH
 from minitransformer.nn import Batch
+from minitransformer.runs.training_lines import EXTRA_LENGTH
 
 BATCH = 50
 

@@ -24,7 +24,7 @@ from minitransformer.kernels.devices import CPU
 from minitransformer.nn import Transformer
 from minitransformer.runs.presets import PRESETS
 from minitransformer.runs.settings import Settings
-from minitransformer.training.parallel.ranks import world
+from minitransformer.training.parallel.joining import world
 from minitransformer.training.step import train_step
 from minitransformer.training.steppers import choose_stepper
 

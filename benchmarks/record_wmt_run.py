@@ -20,7 +20,7 @@ from minitransformer import Translator
 from minitransformer.data.corpora import open_corpus
 from minitransformer.data.corpus import Corpus
 from minitransformer.data.text import Pair
-from minitransformer.inference.evaluation import score_pairs
+from minitransformer.inference.scoring.evaluation import score_pairs
 from minitransformer.messages import UserError
 from minitransformer.runs.folder import RunConfig, read_config
 from minitransformer.runs.presets import PRESETS

@@ -128,7 +128,7 @@ class LanguageTwin(nn.Module):
         super().__init__()
         config, self.smoothing = ours.config, smoothing
         self.table = nn.Parameter(torch.empty(config.vocab_size, config.d_model))
-        self.register_buffer("places", torch.from_numpy(ours.embedding.sinusoids).float())
+        self.register_buffer("places", torch.from_numpy(ours.embedding.places.values).float())
         self.layers = nn.ModuleList(Layer(config, dropout, False) for _ in range(config.layers))
         self.norm = nn.LayerNorm(config.d_model) if config.norm == "pre" else None
         self.dropout = nn.Dropout(dropout)

@@ -4,15 +4,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from minitransformer.inference.attention_maps import attention_maps
-    from minitransformer.inference.demo_server import demo
-    from minitransformer.inference.evaluation import evaluate
-    from minitransformer.inference.exporting import export
-    from minitransformer.inference.pair_scores import score
+    from minitransformer.guard.probes import in_self_check
+    from minitransformer.inference.attention.maps import attention_maps
+    from minitransformer.inference.demo.server import demo
+    from minitransformer.inference.export.folder import export
+    from minitransformer.inference.scoring.evaluation import evaluate
+    from minitransformer.inference.scoring.pair_scores import score
     from minitransformer.inference.translator import Translator, translate
     from minitransformer.language.generator import TextGenerator, generate
     from minitransformer.messages import UserError
-    from minitransformer.probes import in_self_check
     from minitransformer.runs.code import load_code
     from minitransformer.search.sampling import Sampling
     from minitransformer.training.hooks import hook
@@ -47,15 +47,15 @@ _HOMES = {
     "TextGenerator": "language.generator",
     "Translator": "inference.translator",
     "UserError": "messages",
-    "attention_maps": "inference.attention_maps",
+    "attention_maps": "inference.attention.maps",
     "compare": "training.reporting.comparison",
-    "demo": "inference.demo_server",
-    "evaluate": "inference.evaluation",
-    "export": "inference.exporting",
+    "demo": "inference.demo.server",
+    "evaluate": "inference.scoring.evaluation",
+    "export": "inference.export.folder",
     "generate": "language.generator",
-    "score": "inference.pair_scores",
+    "score": "inference.scoring.pair_scores",
     "hook": "training.hooks",
-    "in_self_check": "probes",
+    "in_self_check": "guard.probes",
     "load_code": "runs.code",
     "log_term": "training.terms",
     "train": "training.run",

@@ -65,7 +65,7 @@ def installation() -> Iterator[str]:
 def kernel_checks() -> Iterator[str]:
     """Check anew: every kernel at the sizes of `base`, and at any that runs have used."""
     from minitransformer.kernels.cuda.card import card
-    from minitransformer.kernels.cuda.checks import cases_of
+    from minitransformer.kernels.cuda.checking.cases import cases_of
     from minitransformer.kernels.cuda.first_use import Check
     from minitransformer.kernels.cuda.guards import sizes_in
     from minitransformer.kernels.cuda.precision import precisions_of

@@ -11,8 +11,9 @@ from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from types import MappingProxyType
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, TypeAlias, TypeVar, overload
 
+from minitransformer.bare_weights import on_bare_weights, with_bare_override
 from minitransformer.messages import UserError
 
 Function: TypeAlias = Callable[..., Any]
@@ -41,26 +42,42 @@ _table: ContextVar[Table] = ContextVar("table", default=MappingProxyType({}))
 _covered_by: dict[Function, frozenset[str]] = {}  # for each kernel's function
 
 
-def piece(reference: F) -> F:
-    """Make a function replaceable under its own name."""
-    name = reference.__name__
-    REFERENCES[name] = reference
+@overload
+def piece(reference: F, /) -> F: ...
+@overload
+def piece(name: str, /, *weights: str) -> Callable[[F], F]: ...
+def piece(what: Any, /, *weights: str) -> Any:
+    """Make a function replaceable under its own name, or a layer's method under this name.
 
-    @functools.wraps(reference)
+    What replaces a method takes the layer as its first argument. If `weights` names some of the
+    layer's weights, it takes those after the inputs instead, and not the layer.
+    """
+    if isinstance(what, str):
+        return functools.partial(method_piece, what, weights)
+    name, REFERENCES[what.__name__] = what.__name__, what
+
+    @functools.wraps(what)
     def dispatch(*args: Any, **kwargs: Any) -> Any:
-        return _table.get().get(name, reference)(*args, **kwargs)
+        return _table.get().get(name, what)(*args, **kwargs)
 
-    return cast(F, dispatch)
+    return dispatch
 
 
-def piece_named(name: str) -> Callable[[F], F]:
-    """Make a method replaceable, by a function that takes the object as its first argument."""
-
-    def register(method: F) -> F:
+def method_piece(name: str, weights: tuple[str, ...], method: Function) -> Function:
+    if not weights:
         method.__name__ = name
         return piece(method)
+    REFERENCES[name] = on_bare_weights(name, weights, method)
+    return with_bare_override(name, weights, method, lambda: _table.get().get(name), is_kernel)
 
-    return register
+
+def call(name: str, *args: Any, **kwargs: Any) -> Any:
+    """Run a piece by its name."""
+    return _table.get().get(name, REFERENCES[name])(*args, **kwargs)
+
+
+def is_kernel(function: Function) -> bool:
+    return function in _covered_by
 
 
 def using(table: Table) -> AbstractContextManager[None]:
@@ -96,7 +113,7 @@ def stand_ins() -> Table:
 
 def own_pieces(table: Table) -> dict[str, Function]:
     """The overrides that are a user's, and not kernels."""
-    return {name: function for name, function in table.items() if function not in _covered_by}
+    return {name: function for name, function in table.items() if not is_kernel(function)}
 
 
 def names() -> set[str]:

@@ -9,7 +9,8 @@ from pathlib import Path
 import minitransformer
 
 PACKAGE = Path(minitransformer.__file__).parent
-ORDER = "backend messages files pieces randomness autograd ops nn probes optim data search"
+ORDER = "backend messages files bare_weights pieces randomness autograd internals ops nn"
+ORDER += " guard optim data search"
 ORDER += " kernels models runs inference language training experiments course doctor cli __main__"
 ORDER = ORDER.split()
 CORE = {"autograd", "ops", "nn", "optim", "search"}

@@ -76,7 +76,8 @@ def status(
     folder: Folder = None,
 ) -> None:
     """List the exercises as not started, failed or passed."""
-    from minitransformer.course import checker, reports
+    from minitransformer.course import checker
+    from minitransformer.course.checking import reports
     from minitransformer.course.folders.finding import find_exercises
 
     verdicts = checker.check_folder(find_exercises(folder), wanted, explain=as_json)
@@ -87,9 +88,10 @@ def status(
 @app.command()
 def check(wanted: Some = None, folder: Folder = None) -> None:
     """Check an exercise, a chapter, or all that you have started. Exits with 1 unless they pass."""
-    from minitransformer.course import checker, reports
+    from minitransformer.course import checker
+    from minitransformer.course.checking import reports
+    from minitransformer.course.checking.verdict import PASSED
     from minitransformer.course.folders.finding import find_exercises
-    from minitransformer.course.verdict import PASSED
 
     verdicts = checker.check_folder(find_exercises(folder), wanted)
     asked = verdicts if wanted else reports.started(verdicts)
@@ -101,8 +103,8 @@ def check(wanted: Some = None, folder: Folder = None) -> None:
 @app.command()
 def watch(wanted: Some = None, folder: Folder = None) -> None:
     """Check each exercise whenever you save it. Ctrl-C ends."""
-    from minitransformer.course import reports
     from minitransformer.course.checker import Checker
+    from minitransformer.course.checking import reports
     from minitransformer.course.folders import workspace
     from minitransformer.course.folders.finding import find_exercises
 
@@ -136,7 +138,8 @@ def hint(
     folder: Folder = None,
 ) -> None:
     """Show the next of an exercise's three hints."""
-    from minitransformer.course import catalog, reports
+    from minitransformer.course import catalog
+    from minitransformer.course.checking import reports
     from minitransformer.course.folders.finding import find_exercises
 
     print(reports.hints(catalog.find(wanted), find_exercises(folder), level))
@@ -153,7 +156,7 @@ def solution(wanted: One) -> None:
 @app.command()
 def reset(wanted: One, folder: Folder = None) -> None:
     """Put back the stub of an exercise, or those of a chapter. Your version is backed up."""
-    from minitransformer.course import reports
+    from minitransformer.course.checking import reports
     from minitransformer.course.folders.finding import find_exercises
 
     print(reports.reset(find_exercises(folder), wanted))

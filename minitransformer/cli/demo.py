@@ -26,10 +26,10 @@ def demo(
     device: Device = "auto",
 ) -> None:
     """Serve a local page: type a sentence, and see its translations and attention."""
-    from minitransformer.inference import demo_server
+    from minitransformer.inference.demo import server
 
     with using_files(use) as own:
-        demo_server.demo(
+        server.demo(
             model,
             langs=langs,
             port=port,

@@ -60,7 +60,7 @@ def evaluate(
     trust_code: TrustCode = False,
 ) -> None:
     """Translate a test set, and print its sacreBLEU, chrF and the paper's tokenised BLEU."""
-    from minitransformer.inference import evaluation
+    from minitransformer.inference.scoring import evaluation
 
     with using_files(use) as own:
         scores = evaluation.evaluate(

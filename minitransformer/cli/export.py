@@ -15,8 +15,8 @@ def export(
     trust_code: Annotated[bool, Option("--trust-code", hidden=True)] = False,
 ) -> None:
     """Write a model as a folder that transformers loads. The paper's takes the Marian format."""
-    from minitransformer.inference import exporting
+    from minitransformer.inference.export import folder
 
     if use or trust_code:
         note("Export runs none of your code: the format holds only the library's layers.")
-    note(f"Wrote the model to {exporting.export(model, out=out)}.")
+    note(f"Wrote the model to {folder.export(model, out=out)}.")

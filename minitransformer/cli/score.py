@@ -36,7 +36,7 @@ def score(
     import numpy as np
 
     from minitransformer.inference.output_files import check_output_path
-    from minitransformer.inference.pair_scores import pairs_in, score_in_chunks
+    from minitransformer.inference.scoring.pair_scores import pairs_in, score_in_chunks
     from minitransformer.inference.translator import Translator
 
     if output := named_file(output):

@@ -37,7 +37,7 @@ def input_lines(path: Path | None, encoding: str) -> Iterable[str]:
         stdin = open(sys.stdin.fileno(), "rb", closefd=False)  # noqa: SIM115
         return stream_lines(stdin, "stdin", encoding)
     if ".xml" in path.name.lower():
-        from minitransformer.data.test_sets import read_sources
+        from minitransformer.data.readers.test_sets import read_sources
 
         return read_sources(path, encoding)
     if not path.is_fifo():  # say that it cannot be read before the model is loaded

@@ -71,7 +71,7 @@ def train(
     """Train a translator or a language model, and score it on the test split."""
     from minitransformer.training import run
     from minitransformer.training.interruption import Interrupted
-    from minitransformer.training.parallel.ranks import world
+    from minitransformer.training.parallel.joining import world
     from minitransformer.training.planning.own_code import require_build
     from minitransformer.training.reporting.display import sample_lines
     from minitransformer.training.reporting.result import of_seeds, what_next

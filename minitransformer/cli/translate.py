@@ -103,7 +103,7 @@ def translate(
             note(f"Type a sentence and press Enter. {ending}.")
         chunks = translator.chunks(lines)
         if attention is not None:
-            from minitransformer.inference.attention_file import drawing_the_first
+            from minitransformer.inference.attention.file import drawing_the_first
 
             # Someone who is typing wants to see the picture before the input ends.
             at_once = partial(write_atomically, attention)

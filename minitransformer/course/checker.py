@@ -16,10 +16,16 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from minitransformer.course.answers import is_untouched
 from minitransformer.course.catalog import Entry
+from minitransformer.course.checking.answers import is_untouched
+from minitransformer.course.checking.verdict import (
+    FAILED,
+    NOT_CHECKED,
+    NOT_STARTED,
+    PASSED,
+    Verdict,
+)
 from minitransformer.course.folders.workspace import entries_in
-from minitransformer.course.verdict import FAILED, NOT_CHECKED, NOT_STARTED, PASSED, Verdict
 
 STARTUP_SECONDS = 120
 OUT_OF_TIME = "Stopped: the grading had no more time for it. Is there a loop that never ends?"
@@ -160,7 +166,7 @@ class Checker:
             self.scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
         self.worker = subprocess.Popen(
             # -P, so that a learner's random.py or copy.py cannot shadow Python's.
-            [sys.executable, "-P", "-m", "minitransformer.course.worker"],
+            [sys.executable, "-P", "-m", "minitransformer.course.checking.worker"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,

@@ -5,11 +5,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
-from minitransformer.course.comparison import Comparison
+from minitransformer.course.checking.comparison import Comparison
 from minitransformer.pieces import REFERENCES, F, Function
 
 # A change to the solution's file: {old text: new text}, or source that redefines a function.
 Change: TypeAlias = Mapping[str, str] | str
+
+_BARE: list[Function] = []
 
 
 class Failure(AssertionError):
@@ -72,4 +74,10 @@ class Exercise:
 
 
 def is_piece(function: Function) -> bool:
-    return REFERENCES.get(function.__name__) is inspect.unwrap(function)
+    return function in _BARE or REFERENCES.get(function.__name__) is inspect.unwrap(function)
+
+
+def bare_piece(solution: F) -> F:
+    """Mark the solution for a piece of bare weights, which in the library is a layer's method."""
+    _BARE.append(solution)
+    return solution

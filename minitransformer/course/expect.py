@@ -13,7 +13,7 @@ import numpy as np
 
 from minitransformer import pieces
 from minitransformer.autograd import Tensor, numerical_gradient
-from minitransformer.course.comparison import Comparison, difference, plain
+from minitransformer.course.checking.comparison import Comparison, difference, plain
 from minitransformer.course.exercise import Failure
 from minitransformer.nn import Noise
 from minitransformer.pieces import F, Function

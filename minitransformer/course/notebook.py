@@ -10,12 +10,13 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from minitransformer.course import answers, catalog, reports
+from minitransformer.course import catalog
 from minitransformer.course.checker import Checker
+from minitransformer.course.checking import answers, reports
+from minitransformer.course.checking.verdict import FAILED, NOT_STARTED, Verdict
 from minitransformer.course.folders import clone, finding, workspace
 from minitransformer.course.folders.cells import History, version_of
 from minitransformer.course.folders.shipped import read_file
-from minitransformer.course.verdict import FAILED, NOT_STARTED, Verdict
 from minitransformer.messages import UserError
 from minitransformer.pieces import Table
 

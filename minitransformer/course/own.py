@@ -12,13 +12,19 @@ from textwrap import fill
 from typing import Any
 
 from minitransformer import pieces
-from minitransformer.course import answers
 from minitransformer.course.catalog import entries
 from minitransformer.course.checker import Checker
+from minitransformer.course.checking import answers
+from minitransformer.course.checking.prerequisites import prerequisites
+from minitransformer.course.checking.verdict import (
+    FAILED,
+    NOT_CHECKED,
+    NOT_STARTED,
+    PASSED,
+    Verdict,
+)
 from minitransformer.course.folders.finding import locate
 from minitransformer.course.folders.workspace import check_format
-from minitransformer.course.prerequisites import prerequisites
-from minitransformer.course.verdict import FAILED, NOT_CHECKED, NOT_STARTED, PASSED, Verdict
 from minitransformer.messages import UserError, note
 from minitransformer.pieces import Function, Table
 from minitransformer.runs.code import load_code, piece_names

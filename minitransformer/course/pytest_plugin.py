@@ -8,9 +8,9 @@ from typing import Any
 import pytest
 
 from minitransformer.course.catalog import Entry, entries
+from minitransformer.course.checking.verdict import PASSED
 from minitransformer.course.folders.finding import locate
 from minitransformer.course.notebook import checker
-from minitransformer.course.verdict import PASSED
 
 
 def entry_of(path: Path) -> Entry | None:

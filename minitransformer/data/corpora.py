@@ -9,15 +9,15 @@ from pathlib import Path
 
 from minitransformer.data.cache import digest_of, key_of
 from minitransformer.data.corpus import SPLITS, Corpus, Split, safe_name
-from minitransformer.data.direction import languages_in, sample_of
-from minitransformer.data.folders import open_folder, open_stem
-from minitransformer.data.formats import choices, plain_name, reader_for
 from minitransformer.data.languages import split_languages
-from minitransformer.data.multi30k import open_multi30k
-from minitransformer.data.notes import quietly
-from minitransformer.data.options import Options, Reading, parse_columns
+from minitransformer.data.named.multi30k import open_multi30k
+from minitransformer.data.named.wmt14 import open_wmt14
+from minitransformer.data.readers.direction import languages_in, sample_of
+from minitransformer.data.readers.folders import open_folder, open_stem
+from minitransformer.data.readers.formats import choices, plain_name, reader_for
+from minitransformer.data.readers.notes import quietly
+from minitransformer.data.readers.options import Options, Reading, parse_columns
 from minitransformer.data.text import Pair
-from minitransformer.data.wmt14 import open_wmt14
 from minitransformer.messages import UserError, note
 
 __all__ = ["NAMED", "Corpus", "open_corpus"]

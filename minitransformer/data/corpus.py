@@ -11,7 +11,7 @@ from itertools import chain
 
 from minitransformer.data.cache import key_of
 from minitransformer.data.languages import code_of
-from minitransformer.data.notes import note_once
+from minitransformer.data.readers.notes import note_once
 from minitransformer.data.text import Pair
 from minitransformer.messages import UserError
 

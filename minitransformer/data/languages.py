@@ -14,6 +14,7 @@ _USUAL = {"nb": "no", "fil": "tl"}
 _CODE = re.compile(r"(\w+)(?:-([a-z]{4}))?(?:-([a-z]{2}|\d{3}))?", re.IGNORECASE)
 
 
+@lru_cache(maxsize=256)
 def split_languages(langs: str) -> tuple[str, str]:
     """The source's and the target's code: "en-pt-BR" gives ("en", "pt-BR").
 

@@ -27,8 +27,8 @@ from minitransformer.data.cleaning import (
 )
 from minitransformer.data.corpus import SPLITS, Corpus
 from minitransformer.data.hashes import hash_set, pair_hashes
-from minitransformer.data.inspection import Inspection
-from minitransformer.data.notes import without_repeats
+from minitransformer.data.readers.inspection import Inspection
+from minitransformer.data.readers.notes import without_repeats
 from minitransformer.data.sentences import Sentences
 from minitransformer.data.store import Prepared
 from minitransformer.data.text import Pair

@@ -11,7 +11,7 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
-from minitransformer.data.sgml import segments_or_lines, warn_on_markup
+from minitransformer.data.readers.sgml import segments_or_lines, warn_on_markup
 from minitransformer.messages import UserError, note
 
 Pair = tuple[str, str]

@@ -1,19 +1,16 @@
 """Warnings about lines that a model has translated badly, though fluently."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
+from minitransformer.inference.loading import Loaded
 from minitransformer.messages import note
-
-if TYPE_CHECKING:
-    from minitransformer.inference.translator import Translator
 
 MAX_LINES_NAMED = 5  # of those that arrive together
 MAX_ITEMS_NAMED = 10
 CUT_OFF = "the translation was cut off at the length limit, before the model ended it."
 
 
-def never_seen(translator: "Translator", lines: Sequence[str]) -> Iterator[tuple[int, str]]:
+def never_seen(translator: Loaded, lines: Sequence[str]) -> Iterator[tuple[int, str]]:
     """The index of each line that has something the training text lacked, and what that is.
 
     A phrasebook has a list of its words. Of any other corpus, only the characters are known.
@@ -40,9 +37,7 @@ def listed(kind: str, items: list[str]) -> str:
     return f"the {kind}{'s' if len(items) > 1 else ''} {names}{more}"
 
 
-def warn_of_unseen_text(
-    translator: "Translator", lines: Sequence[str], first_line: int = 1
-) -> None:
+def warn_of_unseen_text(translator: Loaded, lines: Sequence[str], first_line: int = 1) -> None:
     problems = list(never_seen(translator, lines))
     for index, problem in problems[:MAX_LINES_NAMED]:
         note(f"Warning: line {first_line + index}: {problem}")

@@ -6,7 +6,7 @@ Given three sentences, a model that learned single ones writes one, and so loses
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from minitransformer.data.splitting import (
     CLAUSE_MARKS,
@@ -15,10 +15,8 @@ from minitransformer.data.splitting import (
     without_conjunction,
 )
 from minitransformer.data.tokenizer import END
+from minitransformer.inference.loading import Loaded
 from minitransformer.inference.scored import Translation, joined
-
-if TYPE_CHECKING:
-    from minitransformer.inference.translator import Translator
 
 NO_SPACE_BETWEEN_SENTENCES = {"zh", "yue", "ja"}
 ASCII_MARKS = str.maketrans("，、；：،؛", ",,;:,;")
@@ -41,7 +39,7 @@ class SearchResult(Translation):
 
 
 def parts_of(
-    translator: "Translator", lines: Sequence[str], split_sentences: bool | None, first_line: int
+    translator: Loaded, lines: Sequence[str], split_sentences: bool | None, first_line: int
 ) -> list[Part]:
     """All that is to be translated, without what is blank."""
     if isinstance(lines, str):
@@ -60,7 +58,7 @@ def parts_of(
 class Cutter:
     """Cuts one line at a time: at line breaks, then between sentences, then inside them."""
 
-    def __init__(self, translator: "Translator", every_sentence: bool) -> None:
+    def __init__(self, translator: Loaded, every_sentence: bool) -> None:
         trained, room = translator.training_lines, translator.settings.max_length
         self.translator, self.language = translator, translator.languages[0]
         self.sentences = 1 if every_sentence else trained.sentences
@@ -122,7 +120,7 @@ def space_in(language: str) -> str:
     return "" if language in NO_SPACE_BETWEEN_SENTENCES else " "
 
 
-def join_texts(translator: "Translator", parts: Sequence[Part], outputs: Sequence[str]) -> str:
+def join_texts(translator: Loaded, parts: Sequence[Part], outputs: Sequence[str]) -> str:
     """The parts' outputs as one text, which breaks its lines where the input does."""
     lines: dict[int, list[str]] = {}
     for part, output in zip(parts, outputs, strict=True):
@@ -131,14 +129,14 @@ def join_texts(translator: "Translator", parts: Sequence[Part], outputs: Sequenc
 
 
 def join_results(
-    translator: "Translator", parts: Sequence[Part], outputs: Sequence[Translation]
+    translator: Loaded, parts: Sequence[Part], outputs: Sequence[Translation]
 ) -> SearchResult:
     text = join_texts(translator, parts, [each.text for each in outputs])
     cut = any(each.ids[-1] != END for each in outputs)
     return SearchResult(**vars(replace(joined(outputs, ""), text=text)), cut=cut)
 
 
-def _in_its_sentence(translator: "Translator", part: Part, output: str) -> str:
+def _in_its_sentence(translator: Loaded, part: Part, output: str) -> str:
     """A model writes a clause as if it were a sentence, so undo its capital and its full stop."""
     if part.before is not None:
         word = output.partition(" ")[0]

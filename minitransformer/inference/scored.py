@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -11,12 +11,10 @@ from minitransformer import ops, pieces
 from minitransformer.autograd import no_grad
 from minitransformer.backend import to_host
 from minitransformer.data.batches import token_batches
+from minitransformer.inference.loading import Loaded
 from minitransformer.kernels.cpu.threads import map_in_threads
 from minitransformer.nn import Batch
 from minitransformer.search.beam import length_penalty
-
-if TYPE_CHECKING:
-    from minitransformer.inference.translator import Translator
 
 BATCH_TOKENS = 2000
 BATCH_LOGITS = 1 << 23  # tokens times the vocabulary's size, which bounds the memory
@@ -38,7 +36,7 @@ class Translation:
 
 
 def scored(
-    translator: "Translator", sources: list[list[int]], targets: list[list[int]], alpha: float
+    translator: Loaded, sources: list[list[int]], targets: list[list[int]], alpha: float
 ) -> list[Translation]:
     """Each target as a translation of its source, by the model's full forward pass."""
     xp, tokenizer = translator.device.xp, translator.tokenizer

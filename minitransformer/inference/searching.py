@@ -5,31 +5,31 @@ Sources end with END, and one that holds nothing else is blank. Outputs come wit
 
 import math
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from minitransformer import pieces
 from minitransformer.autograd import no_grad
-from minitransformer.backend import Array, array_module
 from minitransformer.data.batches import token_batches
 from minitransformer.data.tokenizer import END, Tokenizer
+from minitransformer.guard.changes import has_users_parts
+from minitransformer.inference.loading import Loaded
 from minitransformer.kernels.cpu.beam import searches_in_runs
 from minitransformer.kernels.cpu.threads import map_in_threads
-from minitransformer.nn import Tokens, Transformer
+from minitransformer.nn import Tokens
 from minitransformer.runs.settings import Settings
 from minitransformer.search import Decoder, beam_search, greedy_search, start_decoding
 from minitransformer.search.n_best import Excluding
 from minitransformer.search.sampling import Sampling, sample_outputs
-
-if TYPE_CHECKING:
-    from minitransformer.inference.translator import Translator
+from minitransformer.search.suppressing import Suppressing
 
 # Source tokens times hypotheses, in one batch.
 BATCH_BUDGET = {"cpu": 5000, "cuda": 50_000}
 # A small model's cache leaves room for more, which spreads Python's cost for each step.
 SMALL_MODEL_BUDGET, SMALL_MODEL = 12_000, 512  # layers times d_model
 IN_RUNS_BUDGET = 48_000  # for a small model whose search never holds all the logits at once
+CACHE_BUDGET = 64_000_000  # for a larger one: that, times its decoder's layers and d_model
 FEWEST_TOKENS = 256  # that are worth another thread
 PASSES_PER_ENTRY = 3  # of an n-best list, since a pass may find a known text in other subwords
 
@@ -38,39 +38,24 @@ Ids: TypeAlias = list[int]
 Search: TypeAlias = Callable[[Decoder, np.ndarray, list[int]], list[Ids]]
 
 
-class Suppressing:
-    """A decoder that never offers certain tokens, such as a published model's padding."""
-
-    def __init__(self, decoder: Decoder, tokens: Sequence[int]) -> None:
-        self.decoder, self.tokens = decoder, np.array(tokens, int)
-
-    def step(self, tokens: np.ndarray) -> Array:
-        logits = self.decoder.step(tokens)
-        logits[..., array_module(logits).asarray(self.tokens)] = -np.inf
-        return logits
-
-    def select(self, sentences: np.ndarray, parents: np.ndarray) -> None:
-        self.decoder.select(sentences, parents)
-
-
 def decoder_for(model: Any, tokenizer: Tokenizer, source: Tokens) -> Decoder:
     decoder = start_decoding(model, source)
     return Suppressing(decoder, tokenizer.suppressed) if tokenizer.suppressed else decoder
 
 
-def best_outputs(translator: "Translator", sources: list[Ids], settings: Settings) -> list[Ids]:
+def best_outputs(translator: Loaded, sources: list[Ids], settings: Settings) -> list[Ids]:
     def search(decoder: Decoder, limits: np.ndarray, batch: list[int]) -> list[Ids]:
         if settings.beam == 1:
             return greedy_search(decoder, limits)
         return beam_search(decoder, limits, settings.beam, settings.alpha)
 
-    tuned = searches_in_runs(translator.table)
-    in_runs = settings.beam > 1 and tuned and type(translator.model) is Transformer
+    tuned = searches_in_runs(translator.table) and not has_users_parts(translator.model)
+    in_runs = settings.beam > 1 and tuned
     return in_batches(translator, search, sources, settings.beam, in_runs=in_runs)
 
 
 def n_best_outputs(
-    translator: "Translator", sources: list[Ids], settings: Settings, n: int
+    translator: Loaded, sources: list[Ids], settings: Settings, n: int
 ) -> list[list[Ids]]:
     """Up to n outputs for each source, which differ as text. The first is that of best_outputs."""
     by_text: list[dict[str, Ids]] = [{} for _ in sources]
@@ -99,7 +84,7 @@ def n_best_outputs(
 
 
 def random_outputs(
-    translator: "Translator",
+    translator: Loaded,
     sources: list[Ids],
     sampling: Sampling,
     rngs: Sequence[np.random.Generator],
@@ -110,23 +95,26 @@ def random_outputs(
     return in_batches(translator, search, sources, beam=1)
 
 
-def output_limit(translator: "Translator", source: Ids) -> int:
+def output_limit(translator: Loaded, source: Ids) -> int:
     longest = translator.training_lines.longest_output(len(source))
     return min(longest, translator.settings.max_length)
 
 
-def with_end(translator: "Translator", source: Ids, output: Ids) -> Ids:
+def with_end(translator: Loaded, source: Ids, output: Ids) -> Ids:
     """An output with its end token, unless the search cut it off at the limit."""
     return output if len(output) >= output_limit(translator, source) else [*output, END]
 
 
 def in_batches(
-    translator: "Translator", search: Search, sources: list[Ids], beam: int, in_runs: bool = False
+    translator: Loaded, search: Search, sources: list[Ids], beam: int, in_runs: bool = False
 ) -> list[Ids]:
     settings, device, threads = translator.settings, translator.device, translator.threads
     room = BATCH_BUDGET[device.name]
     if settings.layers * settings.d_model <= SMALL_MODEL:
-        room = max(room, IN_RUNS_BUDGET if in_runs else SMALL_MODEL_BUDGET)
+        room = max(room, SMALL_MODEL_BUDGET)
+    if in_runs:
+        fitting = CACHE_BUDGET // (settings.decoder_depth * settings.d_model)
+        room = max(room, min(IN_RUNS_BUDGET, fitting))
     wanted = np.array([index for index, source in enumerate(sources) if source != [END]], int)
     lengths = np.array([len(sources[index]) for index in wanted], int)
 

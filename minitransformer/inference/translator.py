@@ -1,16 +1,13 @@
 """Text in, text out: a model with its tokenizer and a search."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
-from minitransformer.data.direction import check_model_languages
-from minitransformer.data.languages import code_of, split_languages
-from minitransformer.data.splitting import split_sentences as sentences_of
-from minitransformer.data.tokenizer import END, Tokenizer
+from minitransformer.data.readers.direction import check_model_languages
+from minitransformer.data.tokenizer import END
 from minitransformer.inference.chunks import arriving_chunks
 from minitransformer.inference.input_notes import warn_of_cut_outputs, warn_of_unseen_text
-from minitransformer.inference.loading import load_run, phrasebook_of
+from minitransformer.inference.loading import Loaded, encoded, load_run
 from minitransformer.inference.parts import (
     Part,
     SearchResult,
@@ -21,40 +18,24 @@ from minitransformer.inference.parts import (
 )
 from minitransformer.inference.scored import Translation, best_combinations, scored
 from minitransformer.inference.searching import (
-    BATCH_BUDGET,
     best_outputs,
-    even_batches,
     n_best_outputs,
     random_outputs,
     with_end,
 )
-from minitransformer.kernels.cpu.threads import core_count
-from minitransformer.kernels.devices import Device
 from minitransformer.messages import UserError, note
 from minitransformer.models.folder import for_languages
-from minitransformer.nn import Transformer
 from minitransformer.pieces import Table
 from minitransformer.runs.architecture import TRANSFORMER, Architecture
-from minitransformer.runs.folder import RunConfig, lines_of, model_folder, read_config
+from minitransformer.runs.folder import model_folder, read_config
 from minitransformer.runs.settings import Settings
-from minitransformer.runs.training_lines import EXTRA_LENGTH, TrainingLines
 from minitransformer.search.sampling import Sampling
-
-__all__ = ["BATCH_BUDGET", "EXTRA_LENGTH", "Translator", "even_batches", "translate"]
 
 MAX_N_BEST = 100
 
 
-@dataclass
-class Translator:
+class Translator(Loaded):
     """Use Translator.load(); the fields are for looking at."""
-
-    model: Transformer
-    tokenizer: Tokenizer
-    settings: Settings
-    device: Device
-    table: Table
-    config: RunConfig | None = None  # of its run folder, if it was loaded from one
 
     @classmethod
     def load(
@@ -80,26 +61,6 @@ class Translator:
             model, device, own, trust_code, architecture
         )
         return cls(transformer, tokenizer, settings, chosen, table, config)
-
-    @property
-    def languages(self) -> tuple[str, str]:
-        """The source's and the target's two-letter codes, or blanks if they are not known."""
-        if self.config is None or not self.config.langs:
-            return "", ""
-        source, target = split_languages(self.config.langs)
-        return code_of(source), code_of(target)
-
-    @property
-    def phrasebook(self) -> str | None:
-        return phrasebook_of(self.config) if self.config else None
-
-    @property
-    def training_lines(self) -> TrainingLines:
-        return lines_of(self.config)
-
-    @property
-    def threads(self) -> int:
-        return (self.settings.threads or core_count()) if self.device.name == "cpu" else 1
 
     def translate(
         self,
@@ -229,18 +190,6 @@ class Translator:
             yield first_line, chunk
             first_line += len(chunk)
 
-    def sentences(self, line: str) -> list[str]:
-        """A line's sentences, by the rules and abbreviations of the source language."""
-        return sentences_of(line, self.languages[0])
-
-    def encode(self, sources: Sequence[str]) -> list[list[int]]:
-        """Each source as the model reads it: all of its ids, and END."""
-        if corpus := self.phrasebook:  # which has each word in one capitalisation only
-            from minitransformer.data.phrasebook import respell
-
-            sources = [respell(line, corpus, self.languages[0]) for line in sources]
-        return encoded(self.tokenizer.source, sources)
-
     def encode_targets(self, targets: Sequence[str]) -> list[list[int]]:
         return encoded(self.tokenizer, targets)
 
@@ -275,10 +224,6 @@ class Translator:
     def _sample(self, parts: list[Part], sampling: Sampling, draw: int) -> list[list[int]]:
         rngs = [sampling.generator(part.line, part.place, draw) for part in parts]
         return random_outputs(self, [part.ids for part in parts], sampling, rngs)
-
-
-def encoded(tokenizer: Tokenizer, lines: Sequence[str]) -> list[list[int]]:
-    return [[*ids, END] for ids in tokenizer.encode([tokenizer.respell(line) for line in lines])]
 
 
 def sampling_from(

@@ -65,9 +65,10 @@ def best_device() -> Device:
 def open_gpu() -> Device:
     version = driver_version()
     from minitransformer.kernels import cuda
-    from minitransformer.kernels.cuda.card import newest_cuda, open_card
+    from minitransformer.kernels.cuda.checking.remembered import RememberingChecker
+    from minitransformer.kernels.cuda.opening import newest_cuda, open_card
 
-    card = open_card(min([version // 1000, *map(newest_cuda, capabilities())]))
+    card = open_card(min([version // 1000, *map(newest_cuda, capabilities())]), RememberingChecker)
     return Device("cuda", f"the GPU ({card.name})", card.xp, cuda.KERNELS)
 
 

@@ -12,17 +12,24 @@ import numpy as np
 from minitransformer import pieces
 from minitransformer.autograd import Node, Tensor, no_grad
 from minitransformer.backend import to_host
+from minitransformer.guard.changes import changed_parts
+from minitransformer.guard.comparison import ROUNDING, Tolerance, agree, first_difference, norm
+from minitransformer.guard.decoding import cache_difference, is_cacheable, searched_steps
+from minitransformer.guard.probes import (
+    LONGEST_PROBE,
+    longest_probe,
+    perturbed,
+    random_sentences,
+    self_check,
+)
 from minitransformer.kernels.devices import CPU
 from minitransformer.messages import UserError, note
 from minitransformer.nn import Batch, ModelConfig, Noise, Transformer
-from minitransformer.nn.fusing import changed_parts
 from minitransformer.optim import adam_update
 from minitransformer.pieces import Table
-from minitransformer.probes import LONGEST_PROBE, agree, perturbed, random_sentences, self_check
 from minitransformer.randomness import Key
+from minitransformer.search import CachedDecoder, UncachedDecoder, start_decoding
 from minitransformer.search.beam import best_continuations
-from minitransformer.search.cache import start_decoding
-from minitransformer.search.uncached import UncachedDecoder, cache_difference, is_cacheable
 
 MINIATURE = ModelConfig(vocab_size=12, layers=1, d_model=8, d_ff=8, heads=2)
 # In float32, rounding can put one ReLU on the other side of zero, which moves a gradient this far.
@@ -52,7 +59,8 @@ def verified(table: Table, model: Any, xp: Any, *, training: bool) -> Table:
         table = own
     if edited and "start_decoding" not in own and hasattr(model, "encode"):
         with pieces.only(table):
-            if not is_cacheable(pieces.REFERENCES["start_decoding"], model, xp):
+            steps = searched_steps(CachedDecoder, model, xp, longest_probe(model))
+            if not is_cacheable(model, steps):
                 table = {**table, "start_decoding": UncachedDecoder}
     return table
 
@@ -68,7 +76,7 @@ def source_is_edited(config: ModelConfig, training: bool) -> str:
     if found := difference(kernels, model, np, training, 0, LONGEST_PROBE):
         return found
     with pieces.only(kernels), no_grad():
-        if cache_difference(start_decoding, model, np, 3):
+        if cache_difference(searched_steps(start_decoding, model, np, 3)):
             return "decoding"
     arrays, results = abs(rng.normal(size=(4, 3, 5))), []
     for table in ({}, kernels):
@@ -76,10 +84,9 @@ def source_is_edited(config: ModelConfig, training: bool) -> str:
             state = arrays.reshape(4, -1).copy()
             adam_update(*state, step=3, rate=0.1, beta1=0.8, beta2=0.9, eps=0.1)
             results.append((state, best_continuations(arrays, arrays[..., 0], 4, [0])[0]))
-    for name, plain, fast in zip(("adam_update", "best_continuations"), *results, strict=True):
-        if not agree(fast, plain, 1e-6):
-            return name
-    return ""
+    plain, fast = results
+    both = zip(("adam_update", "best_continuations"), fast, plain, strict=True)
+    return first_difference(both, Tolerance(1e-6))
 
 
 def small_batch(model: Any, xp: Any, seed: int = 0, longest: int = 7) -> Batch:
@@ -111,23 +118,22 @@ def difference(
             with no_grad():
                 logits = model.logits(batch).data
             loss, gradients = loss_and_gradients(model, batch) if training else (Tensor(0), {})
-        results.append((logits, loss.data, gradients))
+        weights = model.all_weights()
+        zero = {
+            n: np.zeros(weights[n].shape, np.float32) for n, g in gradients.items() if g is None
+        }
+        results.append((logits, loss.data, gradients | zero))
     (logits, loss, gradients), (fast_logits, fast_loss, fast_gradients) = results
     exact = logits.dtype == np.float64
-    for name, fast, plain in (("the logits", fast_logits, logits), ("the loss", fast_loss, loss)):
-        if not agree(fast, plain, 1e-9 if exact else 2e-4):
-            return name
-    floor = 1e-3 * max(map(norm, gradients.values()), default=0)
-    for name, plain in gradients.items():
-        fast = fast_gradients[name]
-        error = norm(fast if plain is None else plain if fast is None else fast - plain)
-        if error > (1e-7 if exact else GRADIENT_TOLERANCE) * max(norm(plain), floor):
-            return f"the gradient of {name}"
-    return ""
-
-
-def norm(array: Any) -> float:
-    return 0.0 if array is None else float(np.linalg.norm(to_host(array)))
+    forward = ("the logits", fast_logits, logits), ("the loss", fast_loss, loss)
+    floor = 1e-3 * max((norm(to_host(each)) for each in gradients.values()), default=0)
+    backward = (
+        (f"the gradient of {name}", fast_gradients[name], plain)
+        for name, plain in gradients.items()
+    )
+    return first_difference(forward, Tolerance(1e-9) if exact else ROUNDING) or first_difference(
+        backward, Tolerance(1e-7 if exact else GRADIENT_TOLERANCE, norm, floor)
+    )
 
 
 def leaves_of(loss: Tensor) -> set[Node]:

@@ -4,20 +4,20 @@ Positions end at max_length. A text that outgrows them goes on from its newest h
 the start of the window. Keys and values depend on positions, so that half is read again.
 """
 
+from collections.abc import Iterator
 from types import ModuleType
 
 import numpy as np
 
-from minitransformer.autograd import Tensor
 from minitransformer.backend import Array, to_host
 from minitransformer.data.tokenizer import END
+from minitransformer.guard.probes import longest_probe, random_sentences
 from minitransformer.language.model import LanguageModel
 from minitransformer.language.windows import batch_of
-from minitransformer.nn import Batch, Layout, Scope, Tokens
+from minitransformer.nn import Batch, Noise
 from minitransformer.nn.layout import START
 from minitransformer.pieces import piece
-from minitransformer.probes import agree, longest_probe, perturbed, random_sentences
-from minitransformer.search.cache import Newest, extend_cache
+from minitransformer.search.cache import KeyValueCache
 
 
 @piece
@@ -48,45 +48,24 @@ class CachedPass(FullPass):
     def __init__(self, model: LanguageModel, xp: ModuleType = np, first: int = START) -> None:
         super().__init__(model, xp, first)
         self.inputs: list[int] = []  # whose keys and values are kept
-        self.caches: dict[int, list[Array]] = {}  # for each attention in turn, [keys, values]
+        self.cache = KeyValueCache(xp)
 
     def next_logits(self, context: list[int]) -> np.ndarray:
-        inputs, xp = [self.first, *context], self.xp
+        inputs = [self.first, *context]
         if inputs[:-1] != self.inputs:
-            self.inputs, self.caches = [], {}
-        kept, new = len(self.inputs), len(inputs) - len(self.inputs)
-        queries = Layout.of([new], xp)
-        # A prompt is read in one pass, under the causal mask. One new token may see every key.
-        keys = Layout.of([len(inputs)], xp) if kept else queries
-        self.scope, self.inputs, self.turn = Scope(queries, keys, causal=not kept), inputs, 0
-        layout = Newest(**vars(queries) | {"positions": queries.positions + kept}, cache=self)
-        tokens = Tokens(xp.asarray(np.array(inputs[kept:], np.int32)), layout)
-        return to_host(self.model.logits(Batch(tokens, tokens, labels=None)).data[-1])
-
-    def extend(self, k: Tensor, v: Tensor, heads: int) -> tuple[Tensor, Tensor, Scope]:
-        """Attention calls this with its newest keys and values, and gets all of them."""
-        cache = self.caches.setdefault(self.turn, [None, None])
-        self.turn += 1
-        for i, new in enumerate((k.data, v.data)):
-            by_head = new.reshape(1, 1, len(new), heads, -1).swapaxes(2, 3)
-            cache[i] = extend_cache(cache[i], by_head)
-        k, v = (Tensor(array.swapaxes(2, 3).reshape(len(self.inputs), -1)) for array in cache)
-        return k, v, self.scope
+            self.cache = KeyValueCache(self.xp)
+        new, self.inputs = inputs[self.cache.length :], inputs
+        with self.cache.extended_by(np.array([[new]])) as tokens:
+            x = self.model(Batch(tokens, tokens, labels=None), Noise())
+        return to_host(self.model.embedding.logits(x[-1:]).data[0])
 
 
-def cache_difference(model: LanguageModel, xp: ModuleType = np) -> str:
-    """How cached logits differ from the full forward pass's; empty if they do not.
-
-    They do if a user's code mixes positions outside attention, or counts them from a shape.
-    """
+def generated_steps(
+    model: LanguageModel, xp: ModuleType = np
+) -> Iterator[tuple[int, Array, Array]]:
+    """For the guard: each position of a made-up text, its cached logits, and the full pass's."""
     length = longest_probe(model)
     [window] = random_sentences(model.config.vocab_size, length)
-    with perturbed(model):
-        expected, cached = model.logits(batch_of([window], xp)).data, CachedPass(model, xp)
-        try:
-            for position in range(min(2, length - 1), length):
-                if not agree(cached.next_logits(window[:position]), expected[position]):
-                    return f"cached logits differ from the model's own at position {position}"
-        except Exception as error:
-            return f"a cached step raises {type(error).__name__} ({error})"
-    return ""
+    expected, cached = model.logits(batch_of([window], xp)).data, CachedPass(model, xp)
+    for position in range(min(2, length - 1), length):
+        yield position, cached.next_logits(window[:position]), expected[position]

@@ -12,13 +12,14 @@ import numpy as np
 from minitransformer import pieces
 from minitransformer.autograd import no_grad
 from minitransformer.data.tokenizer import END
+from minitransformer.guard.decoding import is_cacheable
 from minitransformer.inference.input_notes import listed
-from minitransformer.inference.likelihood import summed_cross_entropy, tokens_at_once
 from minitransformer.inference.loading import load_run
+from minitransformer.inference.scoring.likelihood import summed_cross_entropy, tokens_at_once
 from minitransformer.inference.searching import decoder_for
 from minitransformer.kernels.cpu.threads import core_count, map_in_threads
 from minitransformer.kernels.devices import Device
-from minitransformer.language.decoding import CachedPass, FullPass, cache_difference, slide_context
+from minitransformer.language.decoding import CachedPass, FullPass, generated_steps, slide_context
 from minitransformer.language.model import LanguageModel
 from minitransformer.language.recipe import LANGUAGE_MODEL
 from minitransformer.language.vocabulary import TextTokenizer
@@ -127,13 +128,9 @@ class TextGenerator:
 
     @cached_property
     def _reader(self) -> type[FullPass]:
-        # A user's own cache is what they asked to run, so only the model is tested.
-        table = {name: function for name, function in self.table.items() if name != "extend_cache"}
-        with pieces.only(table), no_grad():
-            problem = cache_difference(self.model, self.device.xp)
-        if problem:
-            note(f"Generating without a cache, which is slower: with your code, {problem}.")
-        return FullPass if problem else CachedPass
+        with pieces.only(self.table):
+            steps = generated_steps(self.model, self.device.xp)
+            return CachedPass if is_cacheable(self.model, steps) else FullPass
 
     def score(self, text: str, name: str = "text") -> TextScore:
         """Predict every token once, in windows of max_length that do not overlap."""

@@ -14,7 +14,6 @@ from minitransformer.nn import (
     Scope,
     Tokens,
 )
-from minitransformer.nn.fusing import built_in
 from minitransformer.pieces import piece
 from minitransformer.randomness import Key, Purpose, generator
 
@@ -29,7 +28,6 @@ def causal_stack(model: "LanguageModel", prefix: Tokens, noise: Noise) -> Tensor
     return model.norm(x) if model.norm else x
 
 
-@built_in
 class LanguageModel(Module):
     """`embedding`, the list `layers`, and in a pre-norm model a last `norm`."""
 

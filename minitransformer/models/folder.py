@@ -135,7 +135,7 @@ class Files:
                 f"it has no {WEIGHTS}. A .bin file can hold code, so it is never read: load the "
                 "model with transformers, and give the folder that its save_pretrained writes."
             )
-        found = {}
+        found: dict[str, Path] = {}
         for file in sorted(files):
             if Path(file).name != file or not (path := self.find(file)):
                 raise UserError(f"it has no {file}, which {INDEX} lists.")

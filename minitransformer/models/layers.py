@@ -5,7 +5,8 @@ from typing import Any, TypeVar
 from minitransformer import ops
 from minitransformer.autograd import Backward, Tensor, op
 from minitransformer.backend import Array, array_module
-from minitransformer.nn import Embedding, Linear, Module, Noise, Residual
+from minitransformer.nn import Embedding, Linear, Module, Noise, Residual, Scope
+from minitransformer.nn.attention import attention, with_cache
 from minitransformer.nn.embedding import output_logits
 from minitransformer.nn.layout import START
 
@@ -47,6 +48,33 @@ class RMSNorm(Module):
 
     def __call__(self, x: Tensor) -> Tensor:
         return rms_norm(x, self.gain, eps=self.eps)
+
+
+@with_cache
+def relative_attention(
+    q: Tensor, k: Tensor, v: Tensor, *, scope: Scope, heads: int, bias: Tensor
+) -> Tensor:
+    """Attention with a bias on each score, by the key's position minus the query's.
+
+    bias: (2 F + 1, H), for the offsets -F to F; keys further away take the first or last row.
+
+    Equation 1 has no bias, and it is the one that a learner writes. But q . k + b[j] is
+    [q, b] . [k, e] if e is 1 at j alone. So each query gets its S biases as further features, and
+    each key its position, one-hot.
+    """
+    xp, places, farthest = array_module(q.data), scope.keys.real.shape[1], len(bias) // 2
+    offsets = xp.arange(places) - scope.queries.positions[:, None]
+    biases = bias[offsets.clip(-farthest, farthest) + farthest].transpose(0, 2, 1)  # (N, H, S)
+    one_hot = (xp.arange(places) == scope.keys.positions[:, None, None]).astype(k.dtype)
+    one_hot = Tensor(xp.broadcast_to(one_hot, (len(k), heads, places)))
+
+    def widened(x: Tensor, more: Tensor) -> Tensor:
+        return ops.concatenate([x.reshape(len(x), heads, -1), more], 2).reshape(len(x), -1)
+
+    # `attention` divides by the root of the new width, and only q . k by that of the old one.
+    width = q.shape[1] // heads
+    q = widened(q / width**0.5, biases) * (width + places) ** 0.5
+    return attention(q, widened(k, one_hot), v, scope=scope, heads=heads)
 
 
 class GatedFeedForward(Module):

@@ -6,21 +6,26 @@ positional encodings: each head adds to its scores a learned number for each rel
 
 import re
 from collections.abc import Collection
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 
-from minitransformer import ops
 from minitransformer.autograd import Tensor
-from minitransformer.backend import array_module
 from minitransformer.data.languages import name_of
 from minitransformer.messages import UserError
 from minitransformer.models.base import EncoderDecoder
 from minitransformer.models.config import Config
-from minitransformer.models.layers import ACTIVATIONS, GatedFeedForward, assemble, pre_norm
+from minitransformer.models.layers import (
+    ACTIVATIONS,
+    GatedFeedForward,
+    assemble,
+    pre_norm,
+    relative_attention,
+)
 from minitransformer.models.weights import Weights
 from minitransformer.nn import DecoderLayer, EncoderLayer, Module, Scope
-from minitransformer.nn.attention import attention, with_cache
+from minitransformer.nn.attention import attention
 
 
 def bucket(offsets: np.ndarray, buckets: int, farthest: int, causal: bool) -> np.ndarray:
@@ -38,37 +43,19 @@ def bucket(offsets: np.ndarray, buckets: int, farthest: int, causal: bool) -> np
 
 
 class RelativeBias(Module):
-    """Attention with a bias on its scores. All the layers of a stack share the bias."""
+    """For each head, a learned number for each offset. All the layers of a stack share it."""
 
     def __init__(self, config: Config, weights: Weights, stack: str) -> None:
         name = f"{stack}.block.0.layer.0.SelfAttention.relative_attention_bias.weight"
         count = config.get("relative_attention_num_buckets", 32)
         self.table = weights.take(name, count, config["num_heads"])
-        self.farthest = config.get("relative_attention_max_distance", 128)
-        offsets = np.arange(-self.farthest, self.farthest + 1)
-        self.buckets = Tensor(bucket(offsets, count, self.farthest, causal=stack == "decoder"))
+        farthest = config.get("relative_attention_max_distance", 128)
+        offsets = np.arange(-farthest, farthest + 1)
+        self.buckets = Tensor(bucket(offsets, count, farthest, causal=stack == "decoder"))
 
-    def __call__(self, q: Tensor, k: Tensor, v: Tensor, *, scope: Scope, heads: int) -> Tensor:
-        """Equation 1 has no bias, but [q, b] . [k, e] = q . k + b[j] if e is 1 at j alone.
-
-        So each query gets its S biases as further features, and each key its position, one-hot.
-        """
-        xp, places = array_module(q.data), scope.keys.real.shape[1]
-        offsets = xp.arange(places) - scope.queries.positions[:, None]
-        buckets = self.buckets.data[offsets.clip(-self.farthest, self.farthest) + self.farthest]
-        biases = self.table[buckets].transpose(0, 2, 1)  # (N, H, S)
-        one_hot = (xp.arange(places) == scope.keys.positions[:, None, None]).astype(k.dtype)
-        one_hot = Tensor(xp.broadcast_to(one_hot, (k.shape[0], heads, places)))
-        q, k = (
-            ops.concatenate([x.reshape(x.shape[0], heads, -1), more], 2).reshape(x.shape[0], -1)
-            for x, more in ((q, biases), (k, one_hot))
-        )
-        return unscaled_attention(q, k, v, scope=scope, heads=heads)
-
-
-def unscaled_attention(q: Tensor, k: Tensor, v: Tensor, *, scope: Scope, heads: int) -> Tensor:
-    """T5 does not divide by sqrt(d_k). Its queries' weights began that much smaller instead."""
-    return attention(q * (q.shape[1] // heads) ** 0.5, k, v, scope=scope, heads=heads)
+    def __call__(self) -> Tensor:
+        """-> (2 * farthest + 1, H)"""
+        return self.table[self.buckets.data]
 
 
 class Attention(Module):
@@ -81,8 +68,9 @@ class Attention(Module):
         self.output = weights.linear(f"{name}.o", inner, width, bias=False)
 
     def __call__(self, x: Tensor, memory: Tensor, scope: Scope) -> Tensor:
-        attend = with_cache(self.bias.__call__) if self.bias else unscaled_attention
         q, k, v = self.query(x), self.key(memory), self.value(memory)
+        q = q * (q.shape[1] // self.heads) ** 0.5  # T5 does not divide by sqrt(d_k), as we will
+        attend = partial(relative_attention, bias=self.bias()) if self.bias else attention
         return self.output(attend(q, k, v, scope=scope, heads=self.heads))
 
 

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from minitransformer.autograd import Tensor
+from minitransformer.internals.flat import Parameter
 from minitransformer.messages import UserError
 from minitransformer.models.config import Config
 from minitransformer.models.layers import PublishedEmbedding, RMSNorm, assemble
 from minitransformer.nn import LayerNorm, Linear, Module
-from minitransformer.nn.flat import Parameter
 
 HEAD = "lm_head.weight"
 

@@ -1,20 +1,18 @@
 """Attention (section 3.2)."""
 
-import functools
 import math
-from typing import cast
 
 import numpy as np
 
 from minitransformer import ops
 from minitransformer.autograd import Tensor
 from minitransformer.backend import Array, array_module
+from minitransformer.nn.cache import with_cache
 from minitransformer.nn.config import ModelConfig
-from minitransformer.nn.fusing import built_in
 from minitransformer.nn.layers import Linear
 from minitransformer.nn.layout import Scope
 from minitransformer.nn.module import Module
-from minitransformer.pieces import F, piece
+from minitransformer.pieces import piece
 
 
 def attention_weights(q: Tensor, k: Tensor, allowed: Array) -> Tensor:
@@ -62,21 +60,6 @@ def merge_heads(x: Tensor) -> Tensor:
     return x.transpose(0, 2, 1, 3).reshape(sentences, length, heads * width)
 
 
-def with_cache(attend: F) -> F:
-    """A decorator that gives a function like `attention` the key-value cache.
-
-    In decoding, k and v are the newest position's alone, and the cache adds the earlier ones.
-    """
-
-    @functools.wraps(attend)
-    def attention(q: Tensor, k: Tensor, v: Tensor, *, scope: Scope, heads: int) -> Tensor:
-        if scope.keys.cache is not None:
-            k, v, scope = scope.keys.cache.extend(k, v, heads)
-        return attend(q, k, v, scope=scope, heads=heads)
-
-    return cast(F, attention)
-
-
 @with_cache
 @piece
 def attention(q: Tensor, k: Tensor, v: Tensor, *, scope: Scope, heads: int) -> Tensor:
@@ -106,7 +89,6 @@ def multi_head_attention(
     return layer.output(attention(q, k, v, scope=scope, heads=layer.heads))
 
 
-@built_in
 class MultiHeadAttention(Module):
     """Four Linear layers around `attention`: `query`, `key`, `value` and `output` (3.2.2).
 

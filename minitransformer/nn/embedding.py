@@ -1,15 +1,14 @@
 """From token ids to vectors, and from vectors back to tokens, with one matrix (section 3.4)."""
 
 import math
-from types import SimpleNamespace
 
 import numpy as np
 
-from minitransformer import ops, pieces
+from minitransformer import ops
 from minitransformer.autograd import Tensor
-from minitransformer.backend import Array, array_module
+from minitransformer.backend import Array
+from minitransformer.internals.constants import Computed, beside
 from minitransformer.nn.config import ModelConfig
-from minitransformer.nn.fusing import built_in, fusable
 from minitransformer.nn.layers import Noise
 from minitransformer.nn.layout import START
 from minitransformer.nn.module import Module, parameter
@@ -47,7 +46,6 @@ def output_logits(x: Tensor, table: Tensor) -> Tensor:
     return x @ table.T
 
 
-@built_in
 class Embedding(Module):
     """The embedding matrix `table`, which is also the output projection, and the positions."""
 
@@ -58,36 +56,17 @@ class Embedding(Module):
         if config.positions == "learned":  # Table 3, row E; as large at first as a sinusoid
             self.places = parameter(rng.normal(0, 0.5**0.5, (config.max_length, config.d_model)))
         else:
-            self.sinusoids = sinusoids(config.max_length, config.d_model)
-            self.places = Tensor(self.sinusoids)
-            self.made = SimpleNamespace(places=self.places, by=pieces.stand_ins().get("sinusoids"))
+            self.places = Computed(sinusoids, config.max_length, config.d_model)
 
     def __call__(self, ids: Array, positions: Array, noise: Noise) -> Tensor:
-        rate, key, places = noise.rate, noise.next_key(), self.position_rows()
+        rate, key, places = noise.rate, noise.next_key(), beside(self.table, self.places)
         return embed(self.table, places, ids=ids, positions=positions, rate=rate, key=key)
 
     def logits(self, x: Tensor) -> Tensor:
         """The score of every token. x: (N, D) -> (N, V)"""
         return output_logits(x, self.table)
 
-    @fusable("output_loss", "table")
+    @piece("output_loss", "table")
     def loss(self, x: Tensor, *, labels: Array, smoothing: float) -> Tensor:
         """The loss of predicting labels (N,) from x (N, D), summed over the tokens."""
         return ops.cross_entropy(self.logits(x), labels=labels, smoothing=smoothing)
-
-    def position_rows(self) -> Tensor:
-        """`places`. Sinusoids are no weight, so here they follow the weights' device and dtype."""
-        if not hasattr(self, "made") or self.places is not self.made.places:  # learned, or a user's
-            return self.places
-        xp, dtype = array_module(self.table.data), self.table.dtype
-        if pieces.stand_ins().get("sinusoids") not in (None, self.made.by):  # replaced since then
-            return Tensor(xp.asarray(sinusoids(*self.sinusoids.shape), dtype))
-        if array_module(self.places.data) is not xp or self.places.dtype != dtype:
-            self.places.data = xp.asarray(self.sinusoids, dtype)
-        return self.places
-
-
-@piece
-def output_loss(x: Tensor, table: Tensor, *, labels: Array, smoothing: float) -> Tensor:
-    """Embedding.loss on bare weights, the form that kernels have. The model runs the method."""
-    return ops.cross_entropy(output_logits(x, table), labels=labels, smoothing=smoothing)

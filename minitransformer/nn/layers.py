@@ -9,7 +9,6 @@ import numpy as np
 from minitransformer import ops
 from minitransformer.autograd import Tensor
 from minitransformer.nn.config import ModelConfig
-from minitransformer.nn.fusing import built_in, fusable
 from minitransformer.nn.module import Module, parameter
 from minitransformer.pieces import piece
 from minitransformer.randomness import Key
@@ -35,7 +34,6 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
     return x @ weight + bias
 
 
-@built_in
 class Linear(Module):
     """x W + b, with W of shape (d_in, d_out). `gain` scales the initial weights."""
 
@@ -49,20 +47,22 @@ class Linear(Module):
         return linear(x, self.weight, self.bias)
 
 
-@built_in
 class FeedForward(Module):
     """The position-wise feed-forward network (equation 2): `inner`, a ReLU, then `outer`."""
+
+    inner: Linear
+    outer: Linear
 
     def __init__(self, config: ModelConfig, rng: np.random.Generator) -> None:
         self.inner = Linear(config.d_model, config.d_ff, rng)
         self.outer = Linear(config.d_ff, config.d_model, rng, config.branch_gain)
 
-    @fusable("feed_forward", "inner.weight", "inner.bias", "outer.weight", "outer.bias")
+    @piece("feed_forward", "inner.weight", "inner.bias", "outer.weight", "outer.bias")
     def __call__(self, x: Tensor) -> Tensor:
+        """max(0, x W1 + b1) W2 + b2. x: (N, D) -> (N, D)"""
         return self.outer(ops.relu(self.inner(x)))
 
 
-@built_in
 class LayerNorm(Module):
     """Layer normalization over the last axis, with a learned `gain` and `bias`."""
 
@@ -80,9 +80,10 @@ def add_dropped(x: Tensor, update: Tensor, *, rate: float, key: Key | None) -> T
     return x + ops.dropout(update, rate=rate, key=key)
 
 
-@built_in
 class Residual(Module):
     """The residual connection around a sub-layer, with its dropout and its `norm` (3.1)."""
+
+    norm: LayerNorm
 
     def __init__(self, config: ModelConfig) -> None:
         self.norm = LayerNorm(config.d_model)
@@ -94,24 +95,7 @@ class Residual(Module):
             return add_dropped(x, sublayer(self.norm(x)), rate=rate, key=key)
         return self.add_and_norm(x, sublayer(x), rate=rate, key=key)
 
-    @fusable("add_and_norm", "norm.gain", "norm.bias")
+    @piece("add_and_norm", "norm.gain", "norm.bias")
     def add_and_norm(self, x: Tensor, update: Tensor, *, rate: float, key: Key | None) -> Tensor:
+        """LayerNorm(x + Dropout(update)): "Add & Norm" in Figure 1. (N, D) -> (N, D)"""
         return self.norm(add_dropped(x, update, rate=rate, key=key))
-
-
-# The two fusable methods again, as functions of bare weights: the form that kernels and exercises
-# have. The model runs the methods above, so change those.
-
-
-@piece
-def feed_forward(x: Tensor, w1: Tensor, b1: Tensor, w2: Tensor, b2: Tensor) -> Tensor:
-    """max(0, x W1 + b1) W2 + b2 (equation 2). x: (N, D) -> (N, D)"""
-    return linear(ops.relu(linear(x, w1, b1)), w2, b2)
-
-
-@piece
-def add_and_norm(
-    x: Tensor, update: Tensor, gain: Tensor, bias: Tensor, *, rate: float, key: Key | None
-) -> Tensor:
-    """LayerNorm(x + Dropout(update)): "Add & Norm" in Figure 1. x, update: (N, D) -> (N, D)"""
-    return ops.layer_norm(x + ops.dropout(update, rate=rate, key=key), gain, bias)

@@ -26,13 +26,6 @@ class Layout:
     rows: Array  # (B, T) each cell's row; padding repeats the sentence's last
     real: Array  # (B, T) False for padding
 
-    cache = None  # while decoding, what holds the keys and values of the positions before these
-
-    @staticmethod
-    def at(positions: Array) -> "Layout":
-        """Only the positions, for a tuned decoder, which tracks attention's keys itself."""
-        return Layout(None, None, positions, None, None, None)
-
     @staticmethod
     def of(lengths: np.ndarray | list[int], xp: ModuleType = np) -> "Layout":
         """The layout of sentences of these lengths, computed on the host and kept on xp."""

@@ -12,8 +12,8 @@ import safetensors.numpy
 from minitransformer.autograd import Tensor
 from minitransformer.backend import Array, array_module, to_host
 from minitransformer.files import write_atomically
-from minitransformer.nn.flat import FlatLeaf, Parameter, attach, set_data
-from minitransformer.nn.habits import Habits, Name
+from minitransformer.internals.flat import FlatLeaf, Parameter, attach, set_data
+from minitransformer.internals.module_habits import Habits, Name
 from minitransformer.pieces import piece
 
 

@@ -6,15 +6,13 @@ from minitransformer.autograd import Tensor
 from minitransformer.nn.attention import MultiHeadAttention
 from minitransformer.nn.config import ModelConfig
 from minitransformer.nn.embedding import Embedding
-from minitransformer.nn.fusing import built_in
 from minitransformer.nn.layers import FeedForward, LayerNorm, Noise, Residual
 from minitransformer.nn.layout import Batch, Layout, Scope, Tokens
 from minitransformer.nn.module import Module
-from minitransformer.pieces import piece, piece_named
+from minitransformer.pieces import piece
 from minitransformer.randomness import Key, Purpose, generator
 
 
-@built_in
 class EncoderLayer(Module):
     """Self-attention, then a feed-forward network, each inside a residual connection."""
 
@@ -24,14 +22,13 @@ class EncoderLayer(Module):
         self.feed_forward = FeedForward(config, rng)
         self.around_feed_forward = Residual(config)
 
-    @piece_named("encoder_layer")
+    @piece("encoder_layer")
     def __call__(self, x: Tensor, source: Scope, noise: Noise) -> Tensor:
         """x: (M, D) -> (M, D)"""
         x = self.around_self(x, lambda x: self.self_attention(x, x, source), noise)
         return self.around_feed_forward(x, self.feed_forward, noise)
 
 
-@built_in
 class DecoderLayer(Module):
     """Masked self-attention, encoder-decoder attention, then a feed-forward network."""
 
@@ -43,7 +40,7 @@ class DecoderLayer(Module):
         self.feed_forward = FeedForward(config, rng)
         self.around_feed_forward = Residual(config)
 
-    @piece_named("decoder_layer")
+    @piece("decoder_layer")
     def __call__(
         self, x: Tensor, memory: Tensor, prefix: Scope, source: Scope, noise: Noise
     ) -> Tensor:
@@ -75,7 +72,6 @@ def decode(
     return model.decoder_norm(x) if model.decoder_norm else x
 
 
-@built_in
 class Transformer(Module):
     """The encoder-decoder of Figure 1: `embedding`, and the lists `encoder` and `decoder`."""
 

@@ -1,8 +1,8 @@
 """Adam (section 5.3), and gradient clipping."""
 
 from minitransformer.backend import Array, array_module
-from minitransformer.nn.flat import gather
-from minitransformer.nn.habits import taking_flat_arrays
+from minitransformer.internals.flat import gather
+from minitransformer.internals.module_habits import taking_flat_arrays
 from minitransformer.pieces import piece
 
 

@@ -15,7 +15,7 @@ import numpy as np
 from minitransformer import pieces
 from minitransformer.data.corpus import SPLIT_VERSION
 from minitransformer.data.languages import code_of, split_languages
-from minitransformer.data.options import Reading
+from minitransformer.data.readers.options import Reading
 from minitransformer.data.tokenizer import Tokenizer
 from minitransformer.files import write_atomically
 from minitransformer.messages import UserError, note

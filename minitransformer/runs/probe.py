@@ -11,8 +11,9 @@ from typing import Any, TypedDict
 import numpy as np
 
 from minitransformer.autograd import no_grad
+from minitransformer.guard.comparison import agree
+from minitransformer.guard.probes import with_weights
 from minitransformer.nn import Batch
-from minitransformer.probes import agree, with_weights
 
 TOKENS, LOGITS_KEPT = 72, 48
 POOL = 65_521  # numbers to fill weights from; a prime, so that the rows of a matrix differ

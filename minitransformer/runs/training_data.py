@@ -8,10 +8,10 @@ from pathlib import Path
 
 from minitransformer.data.corpora import NAMED, open_corpus
 from minitransformer.data.corpus import Corpus
-from minitransformer.data.direction import sample_of
-from minitransformer.data.notes import quietly
-from minitransformer.data.options import Reading
 from minitransformer.data.prepare import Prepared, prepare, trained_hashes
+from minitransformer.data.readers.direction import sample_of
+from minitransformer.data.readers.notes import quietly
+from minitransformer.data.readers.options import Reading
 from minitransformer.data.tokenizer import Tokenizer
 from minitransformer.messages import UserError, note
 from minitransformer.runs.folder import RunConfig, read_config

@@ -25,7 +25,7 @@ class TrainingLines:
     ratio: float = 1.0  # the most target tokens for a source token, if EXTRA_LENGTH is too little
 
     def __post_init__(self) -> None:
-        if not all(1 <= value < math.inf for value in astuple(self)):
+        if not all(1 <= value < math.inf for value in vars(self).values()):
             raise ValueError("each number in training_lines must be 1 or more")
 
     @classmethod

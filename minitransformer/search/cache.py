@@ -4,7 +4,10 @@ The causal mask means that a new token changes nothing before it, so a step only
 decoder on the new position. B sentences each have K hypotheses, which share their source.
 """
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from types import ModuleType
 from typing import Any, Protocol
 
 import numpy as np
@@ -12,8 +15,8 @@ import numpy as np
 from minitransformer.autograd import Tensor
 from minitransformer.backend import Array, array_module, to_host
 from minitransformer.nn import Layout, Noise, Scope, Tokens, Transformer
+from minitransformer.nn.cache import Attend, caching
 from minitransformer.pieces import piece
-from minitransformer.search.uncached import unless_uncacheable
 
 
 class Decoder(Protocol):
@@ -38,11 +41,55 @@ def reorder_cache(cache: Array, sentences: Array, parents: Array) -> Array:
     return cache[sentences[:, None], parents]
 
 
-@dataclass(frozen=True)
-class Newest(Layout):
-    """The layout of one step: each sentence's K newest tokens. It hands attention the cache."""
+class KeyValueCache:
+    """The keys and values of every self-attention so far, for a translator or a language model."""
 
-    cache: Any = field(default=None)
+    def __init__(self, xp: ModuleType) -> None:
+        self.xp, self.length = xp, 0
+        self.layers: list[list[Array]] = []  # [keys, values], each (B, K, H, T, d)
+
+    @contextmanager
+    def extended_by(self, tokens: np.ndarray) -> Iterator[Tokens]:
+        """The model's input for each hypothesis's next tokens, (B, K, T). Run it in this block.
+
+        T is 1, except that the first step may read a whole prompt.
+        """
+        (sentences, beam, count), xp = tokens.shape, self.xp
+        hypotheses, places = sentences * beam, np.arange(self.length, self.length + count)
+        positions = xp.asarray(np.tile(places, hypotheses), np.int32)
+        self.shape, self.length, self.layer = tokens.shape, self.length + count, 0
+        # To self-attention, each hypothesis is a sentence: its new queries, and all its keys.
+        queries = replace(Layout.of([count] * hypotheses, xp), positions=positions)
+        self.scope = Scope(queries, Layout.of([self.length] * hypotheses, xp), causal=count > 1)
+        # To encoder-decoder attention, a sentence's hypotheses are all queries of its one source.
+        layout = replace(Layout.of([beam * count] * sentences, xp), positions=positions)
+        with caching(self, layout):
+            yield Tokens(xp.asarray(tokens.ravel(), np.int32), layout)
+
+    def attend(
+        self,
+        attend: Attend,
+        q: Tensor,
+        k: Tensor,
+        v: Tensor,
+        *,
+        scope: Scope,
+        heads: int,
+        **more: Any,
+    ) -> Tensor:
+        """Add a layer's newest keys and values to its earlier ones, and attend to them all."""
+        if self.layer == len(self.layers):
+            self.layers.append([None, None])
+        kept = self.layers[self.layer]
+        self.layer += 1
+        for i, new in enumerate((k, v)):
+            kept[i] = extend_cache(kept[i], new.data.reshape(*self.shape, heads, -1).swapaxes(2, 3))
+        rows = len(self.scope.keys.positions)
+        k, v = (Tensor(array.swapaxes(2, 3).reshape(rows, -1)) for array in kept)
+        return attend(q, k, v, scope=self.scope, heads=heads, **more)
+
+    def select(self, sentences: Array, parents: Array) -> None:
+        self.layers = [[reorder_cache(a, sentences, parents) for a in kept] for kept in self.layers]
 
 
 class CachedDecoder:
@@ -51,42 +98,12 @@ class CachedDecoder:
     def __init__(self, model: Transformer, source: Tokens) -> None:
         self.model, self.xp = model, array_module(source.ids)
         self.memory, self.source = model.encode(source, Noise()), source.layout
-        self.length = 0  # the next token's position
-        self.cached = 0  # how many positions the cache holds
-        self.prefixes: list[list[Array]] = []  # for each self-attention, [keys, values]
+        self.cache = KeyValueCache(self.xp)
 
     def step(self, tokens: np.ndarray) -> Array:
-        logits = self.model.embedding.logits(self.advance(tokens))
-        return logits.data.reshape(*tokens.shape, -1)
-
-    def advance(self, tokens: np.ndarray) -> Tensor:
-        """The decoder's layers, on the new position alone. (B, K) -> (B * K, D)"""
-        (sentences, beam), xp = tokens.shape, self.xp
-        now = {"positions": xp.full(tokens.size, self.length, np.int32)}
-        self.length, self.cached = self.length + 1, self.cached + 1
-        # To self-attention, each hypothesis is a sentence: one query, and all its keys so far.
-        queries = replace(Layout.of([1] * tokens.size, xp), **now)
-        self.scope = Scope(queries, Layout.of([self.cached] * tokens.size, xp))
-        self.shape, self.layer = tokens.shape, 0
-        # To encoder-decoder attention, a sentence's K hypotheses are its K queries.
-        layout = Newest(**vars(Layout.of([beam] * sentences, xp)) | now, cache=self)
-        prefix = Tokens(xp.asarray(tokens.ravel(), np.int32), layout)
-        return self.model.decode(prefix, self.memory, self.source, Noise())
-
-    def extend(self, k: Tensor, v: Tensor, heads: int) -> tuple[Tensor, Tensor, Scope]:
-        """Add a layer's newest keys and values, and return all of them, packed.
-
-        The scope needs no causal mask: there are no later positions yet.
-        """
-        if self.cached == 1:
-            self.prefixes.append([None, None])
-        cache = self.prefixes[self.layer]
-        self.layer += 1
-        cache[0] = extend_cache(cache[0], k.data.reshape(*self.shape, heads, 1, -1))
-        cache[1] = extend_cache(cache[1], v.data.reshape(*self.shape, heads, 1, -1))
-        rows = k.shape[0] * self.cached
-        k, v = (Tensor(array.swapaxes(2, 3).reshape(rows, -1)) for array in cache)
-        return k, v, self.scope
+        with self.cache.extended_by(tokens[:, :, None]) as newest:
+            x = self.model.decode(newest, self.memory, self.source, Noise())
+        return self.model.embedding.logits(x).data.reshape(*tokens.shape, -1)
 
     def select(self, sentences: np.ndarray, parents: np.ndarray) -> None:
         if len(sentences) == 0:
@@ -95,12 +112,9 @@ class CachedDecoder:
         sentences, parents = self.xp.asarray(sentences), self.xp.asarray(parents)
         rows = self.source.rows[sentences, : kept.rows.shape[1]].ravel()[kept.cells]
         self.memory, self.source = Tensor(self.memory.data[rows]), kept
-        self.prefixes = [
-            [reorder_cache(array, sentences, parents) for array in pair] for pair in self.prefixes
-        ]
+        self.cache.select(sentences, parents)
 
 
-@unless_uncacheable
 @piece
 def start_decoding(model: Transformer, source: Tokens) -> Decoder:
     """Encode a batch of source sentences, ready for a search."""

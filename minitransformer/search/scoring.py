@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from minitransformer.data.segmented import warn_if_segmented
+from minitransformer.data.readers.segmented import warn_if_segmented
 from minitransformer.messages import UserError
 from minitransformer.search.bleu_tokenizers import bleu_tokenizer, plain_code
 

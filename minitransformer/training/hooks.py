@@ -9,9 +9,9 @@ import numpy as np
 
 from minitransformer.autograd import Backward, Tensor, op
 from minitransformer.backend import Array, to_host
+from minitransformer.guard.probes import in_self_check
 from minitransformer.messages import UserError
 from minitransformer.nn.module import Module, contents
-from minitransformer.probes import in_self_check
 from minitransformer.training.terms import current_step
 
 

@@ -13,7 +13,8 @@ from minitransformer.pieces import Function, Table
 from minitransformer.runs.settings import read_settings
 from minitransformer.training.interruption import Interrupted, how_to_resume, quoted
 from minitransformer.training.loop import Loop
-from minitransformer.training.parallel.ranks import Ranks, world
+from minitransformer.training.parallel.joining import world
+from minitransformer.training.parallel.ranks import Ranks
 from minitransformer.training.planning.claim import claim, default_folder
 from minitransformer.training.planning.own_code import gather_code
 from minitransformer.training.planning.plan import Request

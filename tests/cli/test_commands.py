@@ -175,7 +175,7 @@ def test_every_flag_has_help_and_is_in_the_manual(name, cli):
 def test_each_command_opens_its_model_with_the_users_code(
     command, cli, trained, counting, monkeypatch
 ):
-    def load(model, *, device, own, trust_code):
+    def load(model, *, langs, device, own, trust_code):
         raise UserError(f"{list(own)} {trust_code}")
 
     monkeypatch.setattr("minitransformer.Translator.load", load)

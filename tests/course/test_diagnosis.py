@@ -11,10 +11,10 @@ import pytest
 
 from minitransformer.course.catalog import find
 from minitransformer.course.checker import Checker
+from minitransformer.course.checking.judge import judge
 from minitransformer.course.diagnosis.shapes import right_on_other_shapes
 from minitransformer.course.expect import same_result
 from minitransformer.course.folders.shipped import CHECKOUT
-from minitransformer.course.judge import judge
 from minitransformer.course.solutions import changed, solution_source
 
 

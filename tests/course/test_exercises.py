@@ -4,9 +4,9 @@ import inspect
 
 import pytest
 
-from minitransformer.course import answers
 from minitransformer.course.catalog import entries
 from minitransformer.course.checker import Checker
+from minitransformer.course.checking import answers
 from minitransformer.course.exercise import is_piece
 from minitransformer.course.folders.shipped import source_folder
 from minitransformer.course.solutions import changed, solution_source

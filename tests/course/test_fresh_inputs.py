@@ -11,11 +11,11 @@ from types import FunctionType, GeneratorType
 import numpy as np
 import pytest
 
-from minitransformer.course import answers
 from minitransformer.course.catalog import entries
+from minitransformer.course.checking import answers
+from minitransformer.course.checking.trial import attempt, functions_of, is_memorised, parameters
 from minitransformer.course.expect import seeded
 from minitransformer.course.solutions import solution_source
-from minitransformer.course.trial import attempt, functions_of, is_memorised, parameters
 
 SEEDS = int(os.environ.get("MINITRANSFORMER_CHECK_SEEDS", 1))
 

@@ -17,7 +17,7 @@ from typer.testing import CliRunner
 from minitransformer import UserError
 from minitransformer.cli import app
 from minitransformer.course.catalog import assignment, find
-from minitransformer.course.copying import is_short, matches_solution
+from minitransformer.course.checking.copying import is_short, matches_solution
 from minitransformer.course.grading import gradebook, gradescope, marking
 from minitransformer.course.grading.scheme import Scheme
 from minitransformer.course.grading.submissions import find_submissions

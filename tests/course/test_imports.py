@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from minitransformer.course import answers
 from minitransformer.course.catalog import find
+from minitransformer.course.checking import answers
 from minitransformer.course.own import load_folder, using_files
 from minitransformer.course.solutions import solution_source
 

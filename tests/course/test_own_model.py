@@ -12,8 +12,8 @@ import pytest
 from minitransformer import Translator, pieces
 from minitransformer.autograd import Backward, Tensor
 from minitransformer.backend import Array
-from minitransformer.course import answers
 from minitransformer.course.catalog import entries
+from minitransformer.course.checking import answers
 from minitransformer.course.folders import workspace
 from minitransformer.course.solutions import solution_source
 from minitransformer.data.batches import Pairs

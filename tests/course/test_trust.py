@@ -14,7 +14,8 @@ ENTRY = find("3.2")
 RIGHT = solution_source(ENTRY.load())
 WRONG = "import numpy as np\ndef probabilities(scores):\n    return np.zeros_like(scores)\n"
 IMPORTS = "import builtins, contextlib, gc, json, os, signal, sys\nimport numpy as np\n"
-IMPORTS += "from minitransformer.course import comparison, expect, judge, tampering\n"
+IMPORTS += "from minitransformer.course import expect\n"
+IMPORTS += "from minitransformer.course.checking import comparison, judge, tampering\n"
 PASS = '{"state": "passed", "checks": 2, "checks_passed": 2, "usable": True}'
 EVERY_PIPE = """
 for descriptor in range(3, 12):
@@ -192,7 +193,7 @@ def test_the_kernel_holds_where_no_audit_hook_looks(tmp_path):
     write(tmp_path, {"own/a": "", "other": "kept"})
     script = f"""
 import os
-from minitransformer.course.confinement import landlock
+from minitransformer.course.checking.confinement import landlock
 if not landlock([], [{str(tmp_path / "own")!r}]):
     os._exit(77)
 open("own/a", "w").close()

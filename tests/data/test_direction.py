@@ -10,7 +10,7 @@ import openpyxl
 import pytest
 
 from minitransformer.data.corpora import open_corpus
-from minitransformer.data.direction import check_direction, check_model_languages
+from minitransformer.data.readers.direction import check_direction, check_model_languages
 from minitransformer.messages import UserError
 from tests.data.samples import write_folder
 

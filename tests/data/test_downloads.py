@@ -8,8 +8,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from minitransformer.data import downloads, multi30k, transfer
 from minitransformer.data.corpora import open_corpus
+from minitransformer.data.named import downloads, multi30k, transfer
 from minitransformer.data.prepare import prepare
 from minitransformer.messages import UserError
 from tests.data.mirror import tar_of, wmt14_archives

@@ -9,7 +9,7 @@ import openpyxl
 import pytest
 
 from minitransformer.data.corpora import open_corpus
-from minitransformer.data.test_sets import read_hypotheses, read_references, read_sources
+from minitransformer.data.readers.test_sets import read_hypotheses, read_references, read_sources
 from minitransformer.data.text import read_lines
 from minitransformer.messages import UserError
 

@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from minitransformer.data.corpora import open_corpus
-from minitransformer.data.tables import Table
+from minitransformer.data.readers.tables import Table
 from minitransformer.messages import UserError
 from tests.data.samples import numbered_pairs
 

@@ -6,7 +6,7 @@ import pytest
 from minitransformer.backend import to_host
 from minitransformer.experiments.baselines.recipe import CONTENDERS
 from minitransformer.inference.translator import Translator
-from minitransformer.kernels.cuda.checks import host_keep_mask
+from minitransformer.kernels.cuda.checking.cases import host_keep_mask
 from minitransformer.kernels.devices import CPU
 from minitransformer.runs.settings import Settings
 from minitransformer.training.steppers import choose_stepper

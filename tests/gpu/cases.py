@@ -15,7 +15,7 @@ from minitransformer import pieces
 from minitransformer.autograd import no_grad
 from minitransformer.backend import to_host
 from minitransformer.data.batches import Pairs
-from minitransformer.kernels.cuda.checks import host_keep_mask
+from minitransformer.kernels.cuda.checking.cases import host_keep_mask
 from minitransformer.kernels.devices import CPU
 from minitransformer.nn import Tokens, Transformer
 from minitransformer.runs.settings import Settings
@@ -43,7 +43,7 @@ def new_model(settings, for_search, model=Transformer):
     weights, _ = model.flatten()
     weights += rng.normal(0, 0.05, len(weights))
     if for_search:  # with quiet positions, a new model only repeats one token
-        model.embedding.sinusoids = rng.normal(0, 5, model.embedding.sinusoids.shape)
+        model.embedding.places.values = rng.normal(0, 5, model.embedding.places.shape)
         for layer in model.decoder:
             for branch in (layer.self_attention, layer.cross_attention):
                 branch.output.weight.data *= 0.4

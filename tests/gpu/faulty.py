@@ -8,8 +8,9 @@ import sys
 import numpy as np
 
 from minitransformer.kernels import devices
-from minitransformer.kernels.cuda import card, check_process
-from minitransformer.kernels.cuda.remembered import RememberingChecker
+from minitransformer.kernels.cuda import card
+from minitransformer.kernels.cuda.checking import child as check_process
+from minitransformer.kernels.cuda.checking.remembered import RememberingChecker
 from tests.gpu.emulator import EmulatedCard
 
 IN_SOURCES = {

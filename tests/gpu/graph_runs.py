@@ -16,8 +16,8 @@ import numpy as np
 
 from minitransformer import pieces
 from minitransformer.backend import array_module
-from minitransformer.course import answers
 from minitransformer.course.catalog import entries
+from minitransformer.course.checking import answers
 from minitransformer.course.own import Own
 from minitransformer.course.solutions import solution_source
 from minitransformer.kernels.cuda import uploads

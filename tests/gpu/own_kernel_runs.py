@@ -5,9 +5,9 @@ from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
-from minitransformer.course import answers, borrowing
 from minitransformer.course.catalog import find
-from minitransformer.course.judge import judge
+from minitransformer.course.checking import answers, borrowing
+from minitransformer.course.checking.judge import judge
 from minitransformer.course.solutions import changed, solution_source
 from minitransformer.kernels.cuda import launcher
 from tests.gpu import dry_cupy, dry_run

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from minitransformer.kernels.cuda import checks
+from minitransformer.kernels.cuda.checking import cases as checks
 from minitransformer.kernels.cuda.epilogues import Epilogue
 from minitransformer.runs.presets import PRESETS
 from minitransformer.runs.settings import Settings

@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from minitransformer.kernels.cuda import checks, epilogues
-from minitransformer.kernels.cuda.checks import TOLERANCES, error_of
+from minitransformer.kernels.cuda import epilogues
+from minitransformer.kernels.cuda.checking import cases as checks
+from minitransformer.kernels.cuda.checking.cases import TOLERANCES, error_of
 from minitransformer.kernels.cuda.epilogues import Attribute, Epilogue, Preference, product_then
 
 

@@ -10,9 +10,12 @@ import pytest
 
 from minitransformer import UserError, train
 from minitransformer.doctor import examine
-from minitransformer.kernels.cuda import check_process, first_use, launcher, remembered
-from minitransformer.kernels.cuda.checks import TOLERANCES
-from minitransformer.kernels.cuda.first_use import Check, Checker, Verdict
+from minitransformer.kernels.cuda import launcher
+from minitransformer.kernels.cuda.checking import child as check_process
+from minitransformer.kernels.cuda.checking import remembered
+from minitransformer.kernels.cuda.checking.cases import TOLERANCES
+from minitransformer.kernels.cuda.checking.checker import Checker
+from minitransformer.kernels.cuda.first_use import Check, Verdict
 from minitransformer.kernels.devices import open_device
 from tests.gpu.cases import RUN, cpu_stepper, distance, new_stepper, searched, trajectory
 
@@ -196,7 +199,7 @@ def test_without_a_child_a_fault_that_ends_cuda_ends_the_run(with_bugs, monkeypa
         if "cross_entropy" in card.launched:
             raise RuntimeError("an illegal memory access")
 
-    monkeypatch.setattr(first_use, "finish_queued_work", refuse_after_the_fault)
+    monkeypatch.setattr(f"{Checker.__module__}.finish_queued_work", refuse_after_the_fault)
     with pytest.raises(UserError, match=r"(?s)output_loss gave wrong results.*command again"):
         card.checker.verdict(Check("output_loss"))
 

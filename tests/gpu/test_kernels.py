@@ -9,8 +9,14 @@ import pytest
 from minitransformer import pieces
 from minitransformer.autograd import Tensor, no_grad
 from minitransformer.backend import to_host
-from minitransformer.kernels.cuda import KERNELS, checks, loss
-from minitransformer.kernels.cuda.checks import IN_EVERY_PRECISION, IN_FLOAT32, TOLERANCES, error_of
+from minitransformer.kernels.cuda import KERNELS, loss
+from minitransformer.kernels.cuda.checking import cases as checks
+from minitransformer.kernels.cuda.checking.cases import (
+    IN_EVERY_PRECISION,
+    IN_FLOAT32,
+    TOLERANCES,
+    error_of,
+)
 from minitransformer.kernels.cuda.launcher import FLOAT32, FOLDER, kernel
 from minitransformer.kernels.cuda.precision import precisions_of
 from minitransformer.nn import Batch, Module, embedding
@@ -203,10 +209,12 @@ def test_a_label_outside_the_vocabulary_is_refused_or_gives_nan(device, label, m
     x, table = (Tensor(device.xp.ones((rows, 8), FLOAT32)) for rows in (2, 5))
     with pieces.using(device.table()):
         with pytest.raises(ValueError, match=f"the label in row 1 is {label}"):
-            embedding.output_loss(x, table, labels=np.array([0, label]), smoothing=0)
+            pieces.call("output_loss", x, table, labels=np.array([0, label]), smoothing=0)
         # Labels that are on the GPU already are not read by the host, which would have to wait.
         monkeypatch.setattr(loss, "checked_labels", lambda labels, *_: labels)
-        found = embedding.output_loss(x, table, labels=device.xp.array([0, label]), smoothing=0)
+        found = pieces.call(
+            "output_loss", x, table, labels=device.xp.array([0, label]), smoothing=0
+        )
     assert np.isnan(to_host(found.data))
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from minitransformer.kernels.cuda.checks import TOLERANCES
+from minitransformer.kernels.cuda.checking.cases import TOLERANCES
 from tests.gpu.cases import results_of
 
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from minitransformer import pieces
 from minitransformer.kernels.cuda import KERNELS
-from minitransformer.kernels.cuda.checks import TOLERANCES, Bench, check_add_dropped
+from minitransformer.kernels.cuda.checking.bench import Bench
+from minitransformer.kernels.cuda.checking.cases import TOLERANCES, check_add_dropped
 from minitransformer.kernels.cuda.first_use import Check, Verdict
 from minitransformer.kernels.devices import open_device
 from tests.gpu.cases import cpu_stepper, distance, new_stepper, trajectory

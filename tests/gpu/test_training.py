@@ -8,7 +8,7 @@ from minitransformer.autograd import Tensor
 from minitransformer.backend import to_host
 from minitransformer.kernels.cuda import adam
 from minitransformer.kernels.cuda.card import card
-from minitransformer.kernels.cuda.checks import TOLERANCES
+from minitransformer.kernels.cuda.checking.cases import TOLERANCES
 from minitransformer.kernels.devices import open_device
 from minitransformer.nn import Transformer
 from minitransformer.pieces import REFERENCES

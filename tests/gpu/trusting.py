@@ -1,4 +1,5 @@
-from minitransformer.kernels.cuda.first_use import Checker, Verdict
+from minitransformer.kernels.cuda.checking.checker import Checker
+from minitransformer.kernels.cuda.first_use import Verdict
 
 
 class Trusting(Checker):

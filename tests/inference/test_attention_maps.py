@@ -11,9 +11,9 @@ from matplotlib.image import imread
 
 from minitransformer import Translator, UserError, attention_maps, pieces
 from minitransformer.autograd import Tensor
-from minitransformer.inference.attention_figure import readable
-from minitransformer.inference.attention_file import drawing_the_first
-from minitransformer.inference.attention_maps import KINDS
+from minitransformer.inference.attention.figure import readable
+from minitransformer.inference.attention.file import drawing_the_first
+from minitransformer.inference.attention.maps import KINDS
 from minitransformer.inference.output_files import check_picture_path
 from minitransformer.nn import MultiHeadAttention
 from tests.inference.random_runs import run_command, write_run

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from minitransformer import UserError
-from minitransformer.inference.attention_maps import KINDS, AttentionMaps
+from minitransformer.inference.attention.maps import KINDS, AttentionMaps
 
 MARKUP = ["<script>alert(1)</script>", "</td></table>", "<img src=x onerror=alert(1)>", "&amp;"]
 MARKUP += ['" onclick="x', "</style>", "<!--", "$", "x^2", "$", "{0}", "猫", "</s>"]

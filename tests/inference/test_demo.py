@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 from minitransformer import Translator, UserError, attention_maps
-from minitransformer.inference.attention_words import between_words, words_of
-from minitransformer.inference.demo_answers import Answers
-from minitransformer.inference.demo_server import DemoServer
+from minitransformer.inference.attention.words import between_words, words_of
+from minitransformer.inference.demo.answers import Answers
+from minitransformer.inference.demo.server import DemoServer
 
 SENTENCE = "A man plays the accordion."
 

@@ -8,7 +8,7 @@ import pytest
 from minitransformer import Translator, UserError, score
 from minitransformer.data.sentences import Sentences
 from minitransformer.data.tokenizer import END
-from minitransformer.inference.demo_answers import Answers
+from minitransformer.inference.demo.answers import Answers
 from minitransformer.inference.parts import join_texts, parts_of
 from minitransformer.runs.training_lines import TrainingLines
 from tests.inference.random_runs import small_tokenizer, write_run

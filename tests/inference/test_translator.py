@@ -13,7 +13,7 @@ from minitransformer import Translator, UserError, translate
 from minitransformer.data.tokenizer import END
 from minitransformer.inference import chunks
 from minitransformer.inference.chunks import arriving_chunks
-from minitransformer.inference.translator import even_batches
+from minitransformer.inference.searching import even_batches
 from minitransformer.kernels.devices import CPU
 from minitransformer.runs.settings import Settings
 from tests.toys import SIZES, TEST, sentences, toy_model

@@ -1,6 +1,7 @@
 """Every tuned CPU piece against its reference."""
 
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -66,7 +67,9 @@ def linear(rng, dtype):
 
 
 def feed_forward(rng, dtype):
-    yield from differentiate(layers.feed_forward, rng, dtype, (7, 5), (5, 9), (9,), (9, 5), (5,))
+    yield from differentiate(
+        partial(pieces.call, "feed_forward"), rng, dtype, (7, 5), (5, 9), (9,), (9, 5), (5,)
+    )
 
 
 def multi_head_attention(rng, dtype):
@@ -94,7 +97,9 @@ def layer_norm(rng, dtype):
 def add_and_norm(rng, dtype):
     for dropout in DROPOUTS:
         shapes = (5, 7), (5, 7), (7,), (7,)
-        yield from differentiate(layers.add_and_norm, rng, dtype, *shapes, **dropout)
+        yield from differentiate(
+            partial(pieces.call, "add_and_norm"), rng, dtype, *shapes, **dropout
+        )
 
 
 def output_loss(rng, dtype):
@@ -103,10 +108,12 @@ def output_loss(rng, dtype):
     for tokens, vocabulary, scale, smoothing in ((1, 11, 1, 0.0), many, (9, 11, 8, 0.2)):
         targets = {"labels": rng.integers(0, vocabulary, tokens), "smoothing": smoothing}
         shapes = (tokens, 6), (vocabulary, 6)
-        yield from differentiate(embedding.output_loss, rng, dtype, *shapes, scale=scale, **targets)
+        yield from differentiate(
+            partial(pieces.call, "output_loss"), rng, dtype, *shapes, scale=scale, **targets
+        )
         with no_grad():
             inputs = (Tensor(frozen(rng, dtype, *shape), requires_grad=True) for shape in shapes)
-            yield embedding.output_loss(*inputs, **targets).data
+            yield pieces.call("output_loss", *inputs, **targets).data
 
 
 def adam_update(rng, dtype):

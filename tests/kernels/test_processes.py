@@ -27,7 +27,7 @@ from minitransformer.nn.layers import FeedForward
 from minitransformer.runs.settings import Settings
 from minitransformer.training import step as step_module
 from minitransformer.training.parallel import processes, shared_memory
-from minitransformer.training.parallel.fingerprint import fingerprint, first_difference
+from minitransformer.training.parallel.fingerprint import differing_global, fingerprint
 from minitransformer.training.parallel.processes import ProcessStepper
 from minitransformer.training.parallel.ranks import ALONE
 from minitransformer.training.parallel.threads import ShardedStepper
@@ -197,11 +197,11 @@ def test_a_piece_of_an_enclosing_block_runs_for_every_shard():
 )
 def test_the_fingerprint_sees_a_change(owner, name, value, found, monkeypatch):
     before = fingerprint([Tensor.__module__, loss_kernel.__name__, processes.__name__, "numpy"])
-    assert first_difference(before) is None
+    assert differing_global(before) == ""
 
     monkeypatch.setattr(owner, name, value, raising=False)
 
-    assert first_difference(before).endswith(found)
+    assert differing_global(before).endswith(found)
 
 
 def tie(model):
@@ -209,7 +209,7 @@ def tie(model):
 
 
 def move_the_last_position(model):
-    model.embedding.places = Tensor(model.embedding.position_rows().data.copy())
+    model.embedding.places = Tensor(model.embedding.places.data.astype(np.float32))
     model.embedding.places.data[-1] += 1  # which no short batch would show
 
 

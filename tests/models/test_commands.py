@@ -8,7 +8,7 @@ import pytest
 
 import minitransformer as mt
 from minitransformer import UserError, pieces
-from minitransformer.inference.demo_answers import Answers
+from minitransformer.inference.demo.answers import Answers
 from minitransformer.runs.storage import read_arrays
 from tests.cli.conftest import cli  # noqa: F401
 from tests.models.saved import ENTRIES, WEIGHTS, change_json, save_counter, write_json

@@ -11,7 +11,7 @@ import pytest
 from minitransformer import nn, ops, pieces
 from minitransformer.autograd import GradientError, Tensor, check_gradients, no_grad, op
 from minitransformer.autograd.habits import TENSOR_SPELLINGS
-from minitransformer.nn.habits import MODULE_SPELLINGS
+from minitransformer.internals.module_habits import MODULE_SPELLINGS
 from minitransformer.optim import Adam, Muon
 from minitransformer.randomness import Key
 from tests.toys import toy_model

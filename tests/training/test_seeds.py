@@ -11,8 +11,14 @@ import pytest
 
 import minitransformer as mt
 from minitransformer import UserError
+from minitransformer.inference.scoring.significance import (
+    Estimate,
+    over_seeds,
+    t_limit,
+    t_tails,
+    t_test,
+)
 from minitransformer.runs.folder import read_weights
-from minitransformer.search.significance import Estimate, over_seeds, t_limit, t_tails, t_test
 from minitransformer.training.loop import Loop
 from minitransformer.training.reporting.comparison import by_model
 from minitransformer.training.reporting.comparison_result import Compared, Comparison, mean_curve

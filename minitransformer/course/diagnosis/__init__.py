@@ -7,13 +7,13 @@ A wrong explanation is worse than none, so each part is confirmed before it is g
 import re
 from typing import Any
 
-from minitransformer.course.comparison import shorten
+from minitransformer.course.checking.comparison import shorten
+from minitransformer.course.checking.trial import FailedAnswer
 from minitransformer.course.diagnosis.conditions import condition
 from minitransformer.course.diagnosis.crashes import explain_crash
 from minitransformer.course.diagnosis.known import recognise
 from minitransformer.course.diagnosis.relations import describe
 from minitransformer.course.diagnosis.search import find_cause
-from minitransformer.course.trial import FailedAnswer
 
 SEARCH_SECONDS = 5.0  # of processor time
 LONGEST = 590  # characters in a message

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from minitransformer.autograd import Tensor
+from minitransformer.course.checking.trial import FailedAnswer
 from minitransformer.course.expect import FailedCall
-from minitransformer.course.trial import FailedAnswer
 from minitransformer.nn import Layout, Noise, Scope
 
 Arguments = dict[str, Any]

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from minitransformer.autograd import Tensor
-from minitransformer.course.comparison import shorten, show
+from minitransformer.course.checking.comparison import shorten, show
 from minitransformer.course.exercise import Failure
 
 # A pattern in the error's text, and what it means, in terms that a learner knows.

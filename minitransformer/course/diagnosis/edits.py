@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from minitransformer.autograd import Tensor
-from minitransformer.course.comparison import shorten
+from minitransformer.course.checking.comparison import shorten
 from minitransformer.course.diagnosis.program import Edit, Program
 from minitransformer.course.pretend import GpuArray
 

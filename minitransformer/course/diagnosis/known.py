@@ -6,11 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from minitransformer.course import answers
-from minitransformer.course.comparison import Comparison
-from minitransformer.course.expect import writable_inputs
-from minitransformer.course.solutions import changed, solution_source
-from minitransformer.course.trial import (
+from minitransformer.course.checking import answers
+from minitransformer.course.checking.comparison import Comparison
+from minitransformer.course.checking.trial import (
     FailedAnswer,
     Functions,
     as_failure,
@@ -18,6 +16,8 @@ from minitransformer.course.trial import (
     functions_of,
     observe,
 )
+from minitransformer.course.expect import writable_inputs
+from minitransformer.course.solutions import changed, solution_source
 
 IN_PLACE = (
     "Your code writes into an array that it was given, which the caller still needs. "

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from types import FrameType
 from typing import Any
 
-from minitransformer.course import answers
+from minitransformer.course.checking import answers
+from minitransformer.course.checking.trial import Functions, functions_of
 from minitransformer.course.exercise import Exercise
-from minitransformer.course.trial import Functions, functions_of
 
 # container[key] is a node or a list of statements, in a node's own fields or in one of its lists.
 Slot = tuple[Any, Any]

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from minitransformer.course.comparison import (
+from minitransformer.course.checking.comparison import (
     NOT_FINITE,
     WRONG_VALUES,
     Comparison,
@@ -20,7 +20,7 @@ from minitransformer.course.comparison import (
     difference,
     show,
 )
-from minitransformer.course.trial import FailedAnswer
+from minitransformer.course.checking.trial import FailedAnswer
 
 
 def describe(answer: FailedAnswer) -> str | None:

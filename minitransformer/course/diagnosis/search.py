@@ -17,8 +17,15 @@ from typing import Any
 import numpy as np
 
 from minitransformer.autograd import Tensor
-from minitransformer.course import answers
-from minitransformer.course.comparison import plain
+from minitransformer.course.checking import answers
+from minitransformer.course.checking.comparison import plain
+from minitransformer.course.checking.trial import (
+    UNWRITTEN,
+    FailedAnswer,
+    attempt,
+    observe,
+    parameters,
+)
 from minitransformer.course.diagnosis.grafts import Grafts
 from minitransformer.course.diagnosis.known import (
     alike,
@@ -32,7 +39,6 @@ from minitransformer.course.diagnosis.program import Edit, Program
 from minitransformer.course.diagnosis.shapes import right_on_other_shapes
 from minitransformer.course.diagnosis.statements import StatementEditor
 from minitransformer.course.solutions import solution_source
-from minitransformer.course.trial import UNWRITTEN, FailedAnswer, attempt, observe, parameters
 
 # Edited code must not be able to touch a file, so an answer that names one of these is not edited.
 SIDE_EFFECTS = {

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from minitransformer.autograd import Tensor
+from minitransformer.course.checking.trial import Functions, attempt
 from minitransformer.course.diagnosis.conditions import Arguments, array_of
 from minitransformer.course.expect import noting_calls
-from minitransformer.course.trial import Functions, attempt
 
 
 def right_on_other_shapes(check: Callable[..., None], functions: Functions, seed: int) -> bool:

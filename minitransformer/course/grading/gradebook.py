@@ -10,11 +10,11 @@ from contextlib import suppress
 from itertools import chain, count
 from pathlib import Path
 
-from minitransformer.course.copying import is_short, matches_solution, normal_form
+from minitransformer.course.checking.copying import is_short, matches_solution, normal_form
+from minitransformer.course.checking.verdict import FAILED, NOT_STARTED, PASSED
 from minitransformer.course.grading.marking import Graded, Mark
 from minitransformer.course.grading.roster import Roster
 from minitransformer.course.grading.scheme import Scheme
-from minitransformer.course.verdict import FAILED, NOT_STARTED, PASSED
 from minitransformer.files import check_writable, write_together
 from minitransformer.messages import UserError, visible
 

@@ -10,12 +10,12 @@ from importlib import metadata
 from pathlib import Path
 
 from minitransformer.course.catalog import HERE, Entry
+from minitransformer.course.checking.verdict import PASSED
 from minitransformer.course.folders import shipped
 from minitransformer.course.folders.material import for_an_autograder
 from minitransformer.course.grading.marking import Mark, marks_of
 from minitransformer.course.grading.scheme import Scheme, rounded
 from minitransformer.course.grading.submissions import find_submissions
-from minitransformer.course.verdict import PASSED
 from minitransformer.files import write_atomically
 from minitransformer.messages import UserError, visible
 
@@ -33,7 +33,7 @@ python3 -m pip install --target "$root/uv" uv
 "$root/uv/bin/uv" pip install --python "$root/venv/bin/python" -r "$root/source/requirements.txt"
 # Fail now if anything is missing, and compile once and not for every submission.
 PYTHONPATH="$root/source" "$root/venv/bin/python" -P -c \\
-  "from minitransformer import cli; from minitransformer.course import worker"
+  "from minitransformer import cli; import minitransformer.course.checking.worker"
 """
 
 INSTALL_COMPILER = "command -v g++ || { apt-get update && apt-get install -y g++; }\n"

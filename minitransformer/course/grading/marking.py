@@ -9,9 +9,9 @@ from pathlib import Path
 
 from minitransformer.course.catalog import Entry, entries
 from minitransformer.course.checker import OUT_OF_TIME, Checker
+from minitransformer.course.checking.verdict import FAILED, NOT_STARTED, PASSED, Verdict
 from minitransformer.course.grading.scheme import Scheme, hidden_titles, rounded
 from minitransformer.course.grading.submissions import Submission
-from minitransformer.course.verdict import FAILED, NOT_STARTED, PASSED, Verdict
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,8 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
-from minitransformer.course.answers import is_stub
 from minitransformer.course.catalog import HERE, Entry, entries
+from minitransformer.course.checking.answers import is_stub
 from minitransformer.course.folders.shipped import source_folder
 from minitransformer.course.grading.names import ARCHIVE, SOURCE, stem_of, upload_of
 

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from minitransformer.course.catalog import Entry, assignment, entries
 from minitransformer.course.checker import Checker
-from minitransformer.course.hidden import with_hidden_checks
+from minitransformer.course.checking.hidden import with_hidden_checks
+from minitransformer.course.checking.verdict import NOT_CHECKED, PASSED, Verdict
 from minitransformer.course.solutions import solution_source
-from minitransformer.course.verdict import NOT_CHECKED, PASSED, Verdict
 from minitransformer.messages import UserError
 
 DRAWS = 3

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from minitransformer.course.answers import is_stub
 from minitransformer.course.catalog import Entry, entries
+from minitransformer.course.checking.answers import is_stub
 from minitransformer.course.grading.names import upload_of, version_of
 from minitransformer.course.grading.reading import Item, printable, walk
 from minitransformer.course.grading.students import Sorter, Student

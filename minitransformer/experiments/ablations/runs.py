@@ -7,7 +7,7 @@ from typing import Any
 from minitransformer.experiments.ablations.variations import Variation, variations
 from minitransformer.experiments.results import Row
 from minitransformer.experiments.study import Study
-from minitransformer.inference.evaluation import score_pairs
+from minitransformer.inference.scoring.evaluation import score_pairs
 from minitransformer.messages import note
 from minitransformer.training.reporting.progress import Diverged
 

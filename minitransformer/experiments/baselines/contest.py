@@ -11,7 +11,7 @@ from minitransformer.experiments.baselines.flops import spending
 from minitransformer.experiments.baselines.recipe import CONTENDERS, TERMS, Contender, Stage
 from minitransformer.experiments.results import Row
 from minitransformer.experiments.study import Study
-from minitransformer.inference.evaluation import score_pairs
+from minitransformer.inference.scoring.evaluation import score_pairs
 from minitransformer.messages import UserError
 from minitransformer.optim import learning_rate
 from minitransformer.training.planning.plan import Request, plan_new

@@ -9,7 +9,7 @@ from minitransformer import ops
 from minitransformer.autograd import Tensor
 from minitransformer.backend import Array, array_module
 from minitransformer.nn import Batch, Embedding, LayerNorm, ModelConfig, Module, Noise, Tokens
-from minitransformer.nn.embedding import output_logits, output_loss
+from minitransformer.nn.embedding import output_logits
 
 
 class Memory(NamedTuple):
@@ -58,7 +58,7 @@ class Predecessor(Module, ABC):
 
     def loss(self, batch: Batch, noise: Noise | None = None, smoothing: float = 0.0) -> Tensor:
         x = self(batch, noise or Noise())
-        return output_loss(x, self.embedding.table, labels=batch.labels, smoothing=smoothing)
+        return self.embedding.loss(x, labels=batch.labels, smoothing=smoothing)
 
 
 class StepwiseDecoder:

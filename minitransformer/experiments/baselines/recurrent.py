@@ -18,6 +18,7 @@ from minitransformer.experiments.baselines.predecessor import (
 )
 from minitransformer.experiments.baselines.rows import concatenate, pick, to_grid
 from minitransformer.experiments.baselines.timeline import Timeline, still_going
+from minitransformer.internals.constants import Computed
 from minitransformer.nn import Linear, ModelConfig, Noise, Tokens
 from minitransformer.randomness import Key, Purpose, generator
 from minitransformer.runs.architecture import Architecture
@@ -36,8 +37,8 @@ class Recurrent(Predecessor):
     def __init__(self, config: ModelConfig, seed: int = 0) -> None:
         rng = generator(Key(seed, Purpose.WEIGHTS))
         super().__init__(config, rng)
-        if config.positions == "sinusoidal":
-            self.embedding.sinusoids[:] = 0  # reading in order, it needs no positions
+        if isinstance(self.embedding.places, Computed):
+            self.embedding.places.values[:] = 0  # reading in order, it needs no positions
         d_model, width = config.d_model, config.d_ff
         self.forwards = GRU(d_model, width, rng)
         self.backwards = GRU(d_model, width, rng, backwards=True)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from minitransformer.inference.attention_maps import KINDS
+from minitransformer.inference.attention.weight_arrays import KINDS
 from minitransformer.messages import UserError
 from minitransformer.nn import Transformer
 from minitransformer.nn.attention import MultiHeadAttention

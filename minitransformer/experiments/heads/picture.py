@@ -18,7 +18,7 @@ GREY = "#777777"
 
 
 def figure(results: Results) -> "Figure":
-    from minitransformer.inference.attention_figure import NotebookFigure
+    from minitransformer.inference.attention.figure import NotebookFigure
 
     models = models_of(results)
     picture = NotebookFigure(figsize=(11, 7.5), layout="constrained", facecolor="white")

@@ -9,7 +9,7 @@ from minitransformer.backend import Array
 from minitransformer.experiments.heads.naming import Head, all_heads, sublayer_of, sublayers
 from minitransformer.experiments.heads.tracing import Sample, visits
 from minitransformer.experiments.results import Row
-from minitransformer.inference.attention_maps import KINDS
+from minitransformer.inference.attention.weight_arrays import KINDS
 from minitransformer.inference.translator import Translator
 from minitransformer.nn import Transformer
 from minitransformer.search.scoring import bleu

@@ -14,7 +14,7 @@ from minitransformer.autograd import Tensor, no_grad
 from minitransformer.data.text import Pair
 from minitransformer.data.tokenizer import encode_validation
 from minitransformer.experiments.heads.naming import sublayers
-from minitransformer.inference.attention_maps import record
+from minitransformer.inference.attention.weights import record
 from minitransformer.inference.translator import Translator
 from minitransformer.nn import Batch, Noise, Transformer
 from minitransformer.nn.attention import MultiHeadAttention, attention

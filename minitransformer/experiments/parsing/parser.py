@@ -18,8 +18,9 @@ from minitransformer.experiments.parsing.vocabulary import (
     whole_token_vocabulary,
 )
 from minitransformer.experiments.parsing.words import escaped
-from minitransformer.inference.attention_maps import record
-from minitransformer.inference.translator import BATCH_BUDGET, Translator
+from minitransformer.inference.attention.weights import record
+from minitransformer.inference.searching import BATCH_BUDGET
+from minitransformer.inference.translator import Translator
 from minitransformer.kernels.cpu.threads import map_in_threads
 from minitransformer.messages import UserError
 from minitransformer.nn import Batch, Tokens

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from minitransformer.data.cache import digest_of, key_of
 from minitransformer.data.corpora import NAMED
-from minitransformer.data.folders import STEMS
 from minitransformer.data.hashes import sentence_hash
+from minitransformer.data.readers.folders import STEMS
 from minitransformer.data.text import read_lines
 from minitransformer.experiments.parsing.trees import Tree, cleaned, parse_brackets
 from minitransformer.messages import UserError, note

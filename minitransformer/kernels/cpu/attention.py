@@ -11,9 +11,10 @@ from functools import lru_cache
 import numpy as np
 
 from minitransformer.autograd import Backward, Tensor, op
+from minitransformer.bare_weights import unchanged
 from minitransformer.kernels.cpu.sums import column_sums
 from minitransformer.nn import Layout, MultiHeadAttention, Scope
-from minitransformer.nn.fusing import unchanged
+from minitransformer.nn.cache import cache_for
 from minitransformer.ops.softmax import FORBIDDEN
 from minitransformer.pieces import REFERENCES
 
@@ -132,7 +133,7 @@ def multi_head_attention(
     layer: MultiHeadAttention, x: Tensor, memory: Tensor, scope: Scope
 ) -> Tensor:
     projections = (layer.query, layer.key, layer.value, layer.output)
-    if scope.keys.cache is not None or not all(map(unchanged, projections)):
+    if cache_for(scope.keys) or not all(map(unchanged, projections)):
         return REFERENCES["multi_head_attention"](layer, x, memory, scope)
     parameters = [tensor for each in projections for tensor in (each.weight, each.bias)]
     return fused_attention(x, memory, *parameters, scope=scope, heads=layer.heads)

@@ -11,13 +11,17 @@ from minitransformer.kernels.cpu.cache import RUN_ROWS, InPlaceDecoder, runs, st
 from minitransformer.kernels.cpu.continuations import Continuations, best_of_blocks, in_blocks
 from minitransformer.kernels.cpu.threads import map_with_help
 from minitransformer.search.cache import Decoder
+from minitransformer.search.suppressing import Suppressing
 
 
 class LateLogits:
-    def __init__(self, decoder: InPlaceDecoder) -> None:
-        self.step, self.select = decoder.advance, decoder.select
-        table = decoder.model.embedding.table.data
-        self.vocabulary, self.weights = len(table), in_blocks(table.T, 0)
+    def __init__(self, decoder: InPlaceDecoder, suppressed: np.ndarray) -> None:
+        self.step, self.select, self.scale = decoder.advance, decoder.select, decoder.scale
+        self.vocabulary, self.weights = len(decoder.head), in_blocks(decoder.head.T, 0)
+        self.bias = None if decoder.bias is None else in_blocks(decoder.bias.data[None], 0)
+        members, _, groups = self.weights.shape
+        padding = np.arange(self.vocabulary, members * groups)
+        self.absent = np.divmod(np.concatenate([suppressed, padding]), groups)  # blocks, columns
 
     def best_continuations(
         self, states: np.ndarray, scores: np.ndarray, count: int, banned: list[int]
@@ -32,22 +36,28 @@ class LateLogits:
     def _best_of_run(
         self, states: np.ndarray, scores: np.ndarray, count: int, banned: list[int]
     ) -> Continuations:
-        x, (members, _, groups) = states.reshape(scores.size, -1), self.weights.shape
+        x, (members, _, groups) = states.reshape(scores.size, -1) * self.scale, self.weights.shape
         blocks = np.empty((members, len(x), groups), x.dtype)
 
         def project(some: slice) -> None:
             np.matmul(x, self.weights[some], out=blocks[some])
-            if some.stop >= members:
-                blocks[-1, :, self.vocabulary - (members - 1) * groups :] = -np.inf
+            if self.bias is not None:
+                blocks[some] += self.bias[some]
+            block, column = self.absent
+            here = (some.start <= block) & (block < some.stop)
+            blocks[block[here], :, column[here]] = -np.inf
 
         return best_of_blocks(blocks, project, self.vocabulary, scores, count, banned)
 
 
 def beam_search(decoder: Decoder, limits: np.ndarray, beam: int, alpha: float) -> list[list[int]]:
     search = pieces.REFERENCES["beam_search"]
-    if not isinstance(decoder, InPlaceDecoder):
+    inner, suppressed = decoder, np.zeros(0, int)
+    if isinstance(decoder, Suppressing):
+        inner, suppressed = decoder.decoder, decoder.tokens
+    if not isinstance(inner, InPlaceDecoder):
         return search(decoder, limits, beam, alpha)
-    late = LateLogits(decoder)
+    late = LateLogits(inner, suppressed)
     with pieces.only({**pieces.stand_ins(), "best_continuations": late.best_continuations}):
         return search(late, limits, beam, alpha)
 

@@ -1,31 +1,33 @@
 """Same logits as search.CachedDecoder, from a cache that is written once and never moved.
 
-Each layer keeps one buffer of keys and values, a row for each token, and a sentence is a list of
-its rows. A large batch, which spreads the cost of its last few sentences, goes through the layers
-in chunks of a few hundred sentences, each padded only to its own longest list.
+Each attention keeps one buffer of keys and one of values, a row for each token, and a sentence is a
+list of its rows. The source's are made once, so a step gives the layers a memory of no rows. A
+large batch, which spreads the cost of its last few sentences, goes through the layers in chunks of
+a few hundred sentences, each padded only to its own longest list.
 """
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
-from minitransformer import pieces
 from minitransformer.autograd import Tensor
+from minitransformer.guard.changes import has_users_parts
 from minitransformer.kernels.cpu.ancestry import Ancestry
 from minitransformer.kernels.cpu.attention import by_head
 from minitransformer.kernels.cpu.sums import row_sums
 from minitransformer.kernels.cpu.threads import map_with_help
-from minitransformer.nn import Layout, MultiHeadAttention, Noise, Scope, Tokens, Transformer
-from minitransformer.nn.fusing import changed_parts
+from minitransformer.nn import Layout, Noise, Scope, Tokens, Transformer
+from minitransformer.nn.cache import Attend, caching
 from minitransformer.ops.softmax import FORBIDDEN
 from minitransformer.search.cache import CachedDecoder, Decoder
 
 RUN_ROWS = 800  # fewer would fit a faster CPU cache, but Python's overhead would cost more
 RUN_SOURCE_TOKENS = 1000
 SAFE_TOTAL = 1e30  # far enough from overflow and underflow for the product that follows
-IN_THE_TABLES = Tensor(np.empty((0, 0)))  # stands for the memory, whose keys and values are kept
 
 
 def runs(sentences: int, rows: int, rows_a_run: int) -> list[slice]:
@@ -34,57 +36,75 @@ def runs(sentences: int, rows: int, rows_a_run: int) -> list[slice]:
     return [slice(*ends) for ends in pairwise(sentences * i // count for i in range(count + 1))]
 
 
-@dataclass(frozen=True)
-class View:
-    """What some sentences may read of a layer's buffer."""
+class Buffers:
+    """The keys and values of one attention."""
 
-    rows: np.ndarray  # (B, S)
-    penalty: np.ndarray  # (B, H, K, S), added to the scores
-
-    @staticmethod
-    def of(rows: np.ndarray, sees: np.ndarray, model: Transformer) -> "View":
-        penalty = ~sees[:, None] * model.embedding.table.dtype.type(FORBIDDEN)
-        # Expanded once for all layers, because broadcasting along short rows is slow.
-        return View(np.ascontiguousarray(rows), penalty.repeat(model.config.heads, axis=1))
-
-
-class CachedAttention:
-    """One attention layer with its buffer. The scale and the biases are folded as in training."""
-
-    def __init__(self, layer: MultiHeadAttention, rows: int) -> None:
-        self.heads, self.key_columns = layer.heads, layer.key.weight.shape[1]
-        scale = (self.key_columns // self.heads) ** -0.5
-        self.wq, self.bq = layer.query.weight.data * scale, layer.query.bias.data * scale
-        self.wkv = np.concatenate([layer.key.weight.data, layer.value.weight.data], axis=1)
-        self.wo = layer.output.weight.data
-        self.bo = layer.value.bias.data @ self.wo + layer.output.bias.data
-        self.table = np.empty((rows, self.wkv.shape[1]), self.wkv.dtype)
+    def __init__(self, layer: Any, rows: int) -> None:
+        weights = layer.key.weight, layer.value.weight
+        self.keys, self.values = (np.empty((rows, w.shape[1]), w.dtype) for w in weights)
 
     def reserve(self, rows: int) -> None:
-        if rows > len(self.table):
-            old = self.table
-            self.table = np.empty((2 * rows, old.shape[1]), old.dtype)
-            self.table[: len(old)] = old
+        if (held := len(self.keys)) < rows:
+            old = self.keys, self.values
+            self.keys, self.values = (np.empty((2 * rows, a.shape[1]), a.dtype) for a in old)
+            self.keys[:held], self.values[:held] = old
 
-    def write_and_read(self, rows: np.ndarray, view: View, x: Tensor) -> Tensor:
-        self.table[rows] = x.data @ self.wkv
-        return self.read(view, x)
 
-    def read(self, view: View, x: Tensor) -> Tensor:
-        queries = x.data @ self.wq
-        queries += self.bq
-        sentences, _, beam, _ = view.penalty.shape
-        grid = self.table.take(view.rows, axis=0)
-        q = by_head(queries.reshape(sentences, beam, -1), self.heads)
-        k = by_head(grid[..., : self.key_columns], self.heads)
-        v = by_head(grid[..., self.key_columns :], self.heads)
-        scores = q @ k.swapaxes(-1, -2)
-        scores += view.penalty
-        context = np.empty((sentences, beam, len(self.wo)), scores.dtype)
-        np.matmul(softmax(scores), v, out=by_head(context, self.heads))
-        y = context.reshape(sentences * beam, -1) @ self.wo
-        y += self.bo
-        return Tensor(y)
+class View:
+    """What some sentences may read of a layer's buffers. rows: (B, S), sees: (B, K, S)"""
+
+    def __init__(self, rows: np.ndarray, sees: np.ndarray) -> None:
+        self.rows, self.sees = np.ascontiguousarray(rows), sees
+        self.penalty = np.empty(0)
+
+    def read(self, buffers: Buffers, q: np.ndarray, heads: int, bias: Any = None) -> Tensor:
+        sentences, beam, places = self.sees.shape
+        if self.penalty.shape != (sentences, heads, beam, places):
+            # Expanded once for all layers, because broadcasting along short rows is slow.
+            self.penalty = (~self.sees[:, None] * q.dtype.type(FORBIDDEN)).repeat(heads, axis=1)
+        q = by_head(q.reshape(sentences, beam, -1), heads)
+        scores = q @ by_head(buffers.keys.take(self.rows, axis=0), heads).swapaxes(-1, -2)
+        scores *= q.shape[-1] ** -0.5
+        scores += self.penalty
+        if bias is not None:
+            scores += bias
+        v = by_head(buffers.values.take(self.rows, axis=0), heads)
+        context = np.empty((sentences, beam, buffers.values.shape[1]), scores.dtype)
+        np.matmul(softmax(scores), v, out=by_head(context, heads))
+        return Tensor(context.reshape(sentences * beam, -1))
+
+
+@dataclass
+class ChunkCache:
+    """The cache as one chunk of sentences sees it in one step. The layers come in order."""
+
+    prefixes: Iterator[Buffers]
+    sources: Iterator[Buffers]
+    prefix: View
+    source: View
+    new_rows: np.ndarray
+    offsets: np.ndarray  # of each row of the buffers: its position, minus the newest one
+
+    def attend(
+        self,
+        attend: Attend,
+        q: Tensor,
+        k: Tensor,
+        v: Tensor,
+        *,
+        scope: Scope,
+        heads: int,
+        bias: Tensor | None = None,
+    ) -> Tensor:
+        """`bias` is that of models.layers.relative_attention."""
+        if not scope.causal:
+            return self.source.read(next(self.sources), q.data, heads)
+        buffers, added = next(self.prefixes), None
+        buffers.keys[self.new_rows], buffers.values[self.new_rows] = k.data, v.data
+        if bias is not None:
+            places = np.maximum(self.offsets[self.prefix.rows] + len(bias) // 2, 0)
+            added = bias.data[places].transpose(0, 2, 1)[:, :, None]
+        return self.prefix.read(buffers, q.data, heads, added)
 
 
 def softmax(scores: np.ndarray) -> np.ndarray:
@@ -102,54 +122,69 @@ def softmax(scores: np.ndarray) -> np.ndarray:
 
 class InPlaceDecoder:
     def __init__(self, model: Transformer, source: Tokens) -> None:
-        self.model, self.length = model, 0
+        self.model, self.source, self.length = model, source.layout, 0
         layout, tokens = source.layout, len(source.ids)
         self.source_rows, self.source_lengths = layout.rows, layout.lengths
         self.ancestry = Ancestry(len(layout.lengths))
-        self.prefixes = [CachedAttention(each.self_attention, 2 * tokens) for each in model.decoder]
-        self.sources = [CachedAttention(each.cross_attention, tokens) for each in model.decoder]
-        for run in runs(len(layout.lengths), tokens, RUN_SOURCE_TOKENS):
+        self.positions = np.zeros(0, np.intp)  # of the token in each row of the prefixes' buffers
+        self.prefixes = [Buffers(each.self_attention, 2 * tokens) for each in model.decoder]
+        self.sources = [Buffers(each.cross_attention, tokens) for each in model.decoder]
+
+        def encode(run: slice) -> Tensor:
             first, part = layout.starts[run.start], Layout.of(layout.lengths[run])
             rows = slice(first, first + len(part.cells))
-            memory = model.encode(Tokens(source.ids[rows], part), Noise()).data
-            for layer in self.sources:
-                np.matmul(memory, layer.wkv, out=layer.table[rows])
+            memory = model.encode(Tokens(source.ids[rows], part), Noise())
+            for layer, buffers in zip(model.decoder, self.sources, strict=True):
+                buffers.keys[rows] = layer.cross_attention.key(memory).data
+                buffers.values[rows] = layer.cross_attention.value(memory).data
+            return Tensor(memory.data[:0].copy())
+
+        self.no_memory = map_with_help(
+            encode, runs(len(layout.lengths), tokens, RUN_SOURCE_TOKENS)
+        )[0]
+        # The output projection, which in a published model may be untied, scaled or biased.
+        embedding = vars(model.embedding)
+        self.head = embedding.get("head", embedding["table"]).data
+        self.scale, self.bias = embedding.get("output_scale", 1.0), embedding.get("output_bias")
 
     def step(self, tokens: np.ndarray) -> np.ndarray:
-        x = self.advance(tokens).reshape(tokens.size, -1)
-        return (x @ self.model.embedding.table.data.T).reshape(*tokens.shape, -1)
+        logits = (self.advance(tokens).reshape(tokens.size, -1) * self.scale) @ self.head.T
+        if self.bias is not None:
+            logits += self.bias.data
+        return logits.reshape(*tokens.shape, -1)
 
     def advance(self, tokens: np.ndarray) -> np.ndarray:
         """The decoder's layers, on the new position alone. (B, K) -> (B, K, D)"""
         new_rows = self.ancestry.extend()
-        for layer in self.prefixes:
-            layer.reserve(new_rows[-1, -1] + 1)
+        needed = new_rows[-1, -1] + 1
+        for buffers in self.prefixes:
+            buffers.reserve(needed)
+        self.positions = np.pad(self.positions, (0, max(0, needed - len(self.positions))))
+        self.positions[new_rows] = self.length
+        offsets = self.positions - self.length
         parts = map_with_help(
-            lambda run: self._advance_run(run, tokens[run], new_rows[run].ravel()),
+            lambda run: self._advance_run(run, tokens[run], new_rows[run].ravel(), offsets),
             runs(len(tokens), tokens.size, RUN_ROWS),
         )
         self.length += 1
         return np.concatenate(parts).reshape(*tokens.shape, -1)
 
-    def _advance_run(self, run: slice, tokens: np.ndarray, new_rows: np.ndarray) -> np.ndarray:
-        model, past = self.model, self.ancestry
+    def _advance_run(
+        self, run: slice, tokens: np.ndarray, new_rows: np.ndarray, offsets: np.ndarray
+    ) -> np.ndarray:
+        (sentences, beam), past = tokens.shape, self.ancestry
         width, lengths = past.lengths[run].max(), self.source_lengths[run]
-        prefix = View.of(past.rows[run, :width], past.sees[run, :, :width], model)
+        prefix = View(past.rows[run, :width], past.sees[run, :, :width])
         real = np.arange(lengths.max()) < lengths[:, None, None]
-        real = real.repeat(tokens.shape[1], axis=1)
-        source = View.of(self.source_rows[run, : lengths.max()], real, model)
-
-        prefixes, sources = iter(self.prefixes), iter(self.sources)
-
-        def attend(layer: MultiHeadAttention, x: Tensor, memory: Tensor, scope: Scope) -> Tensor:
-            if scope.causal:
-                return next(prefixes).write_and_read(new_rows, prefix, x)
-            return next(sources).read(source, x)
-
-        layout = Layout.at(np.full(tokens.size, self.length, np.int32))
+        source = View(self.source_rows[run, : lengths.max()], real.repeat(beam, axis=1))
+        cache = ChunkCache(
+            iter(self.prefixes), iter(self.sources), prefix, source, new_rows, offsets
+        )
+        positions = np.full(tokens.size, self.length, np.int32)
+        layout = replace(Layout.of(np.full(sentences, beam)), positions=positions)
         newest = Tokens(tokens.ravel().astype(np.int32), layout)
-        with pieces.only({**pieces.stand_ins(), "multi_head_attention": attend}):
-            return model.decode(newest, IN_THE_TABLES, layout, Noise()).data
+        with caching(cache, layout, self.source):
+            return self.model.decode(newest, self.no_memory, self.source, Noise()).data
 
     def select(self, sentences: np.ndarray, parents: np.ndarray) -> None:
         self.source_rows = self.source_rows[sentences]
@@ -158,10 +193,4 @@ class InPlaceDecoder:
 
 
 def start_decoding(model: Transformer, source: Tokens) -> Decoder:
-    if changed_parts(model) or any(
-        attention.heads != model.config.heads
-        for layer in model.decoder
-        for attention in (layer.self_attention, layer.cross_attention)
-    ):
-        return CachedDecoder(model, source)
-    return InPlaceDecoder(model, source)
+    return (CachedDecoder if has_users_parts(model) else InPlaceDecoder)(model, source)

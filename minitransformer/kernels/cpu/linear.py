@@ -19,7 +19,7 @@ def linear(x: np.ndarray, weight: np.ndarray, bias: np.ndarray) -> tuple[np.ndar
         dy = dy.reshape(len(rows), -1)
         return (dy @ weight.T).reshape(x.shape), rows.T @ dy, column_sums(dy)
 
-    return y.reshape(*x.shape[:-1], -1), backward
+    return y.reshape(*x.shape[:-1], weight.shape[1]), backward
 
 
 @op

@@ -13,6 +13,7 @@ from typing import Any
 from minitransformer.autograd import Backward, Tensor
 from minitransformer.autograd.tensor import apply
 from minitransformer.backend import Array
+from minitransformer.bare_weights import unchanged
 from minitransformer.kernels.cuda.card import card
 from minitransformer.kernels.cuda.gradients import gradient_buffer, input_gradient
 from minitransformer.kernels.cuda.launcher import FLOAT32, blocks, dense, kernel
@@ -28,7 +29,7 @@ from minitransformer.kernels.cuda.precision import (
 )
 from minitransformer.kernels.cuda.products import product
 from minitransformer.nn import MultiHeadAttention, Scope
-from minitransformer.nn.fusing import unchanged
+from minitransformer.nn.cache import cache_for
 from minitransformer.pieces import REFERENCES
 
 TILE = 16
@@ -117,7 +118,7 @@ def add_joined_gradients(
 def multi_head_attention(
     layer: MultiHeadAttention, x: Tensor, memory: Tensor, scope: Scope
 ) -> Tensor:
-    if scope.keys.cache is not None or not built_in_projections(layer):
+    if cache_for(scope.keys) or not built_in_projections(layer):
         return REFERENCES["multi_head_attention"](layer, x, memory, scope)
     parameters = parameters_of(layer)
     if reason := unfit([x, memory], parameters) or unfit_heads(layer):

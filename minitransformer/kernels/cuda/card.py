@@ -1,27 +1,22 @@
-"""The GPU of this process: the one place that imports CuPy and asks the driver."""
+"""The GPU of this process: what kernels ask of CuPy and of the driver."""
 
 import ctypes
 import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from minitransformer.backend import Array
-from minitransformer.messages import UserError
-
-if TYPE_CHECKING:
-    from minitransformer.kernels.cuda.first_use import Checker
 
 MANAGEMENT_LIBRARY = "nvml.dll" if sys.platform == "win32" else "libnvidia-ml.so.1"
 COMPILER_OPTIONS = ("--std=c++17",)
-INSTALL = 'pip install "minitransformer[cuda{0}]"'  # Windows' cmd knows no single quotes
 
 
 class Card:
     """CuPy's current device. CUDA_VISIBLE_DEVICES chooses it."""
 
-    checker: "Checker"  # knows which kernels are right on this card
+    checker: Any  # a first_use.Checker, which knows which kernels are right on this card
 
     def __init__(self, xp: Any, cuda_version: int) -> None:
         self.xp, self.empty, self.cuda_version = xp, xp.empty, cuda_version
@@ -88,55 +83,10 @@ def card() -> Card:
     return _card
 
 
-def newest_cuda(capability: int) -> int:
-    """Of our extras. CUDA 13 dropped the cards before Turing, though its driver still runs them."""
-    return 13 if capability >= 75 else 12
+def is_open() -> bool:
+    return _card is not None
 
 
-def open_card(cuda_version: int, number: int | None = None) -> Card:
-    """The card, ready to compute. cuda_version, such as 12, suits both the driver and the cards."""
-    from minitransformer.kernels.cuda.remembered import RememberingChecker
-
+def use(opened: Card) -> None:
     global _card
-    if _card is not None:
-        return _card
-    install = INSTALL.format(min(cuda_version, 13))
-    try:
-        # CuPy knows bfloat16 only if ml_dtypes is there when it is imported.
-        import ml_dtypes  # noqa: F401, I001
-        import cupy
-    except ImportError as error:
-        cause = "is not installed" if isinstance(error, ModuleNotFoundError) else "does not load"
-        name = "ml_dtypes" if error.name == "ml_dtypes" else "CuPy"
-        raise UserError(
-            f"The GPU needs CuPy and ml_dtypes, and {name} {cause}: {install}"
-        ) from None
-    if int(cupy.__version__.split(".")[0]) < 14:
-        raise UserError(f"CuPy {cupy.__version__} is too old. Uninstall it, then: {install}")
-    try:
-        if number is not None:
-            cupy.cuda.runtime.setDevice(number)
-        opened = Card(cupy, cuda_version)
-        if (built_for := cupy.cuda.nvrtc.getVersion()[0]) > newest_cuda(opened.capability):
-            raise UserError(
-                f"This CuPy is built for CUDA {built_for}, which dropped the {opened.name}.\n"
-                f"pip uninstall cupy-cuda{built_for}x, then: {install}"
-            )
-        opened.empty(1)
-        opened.compile('extern "C" __global__ void nothing() {}', "nothing")
-        _ = opened.cublas
-    except UserError:
-        raise
-    except Exception as error:  # CuPy, NVRTC and the loader share no narrower class
-        raise UserError(explained(error, install)) from None
-    opened.checker, _card = RememberingChecker(), opened
-    return opened
-
-
-def explained(error: Exception, install: str) -> str:
-    cause = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
-    if "InsufficientDriver" in cause:
-        return f"This CuPy is built for a newer NVIDIA driver. Uninstall it, then: {install}"
-    if isinstance(error, MemoryError) or "MemoryAllocation" in cause:
-        return "The GPU's memory is full. nvidia-smi shows which programs hold it."
-    return f"The GPU cannot be used ({cause}).\nIf a CUDA library is missing: {install}"
+    _card = opened

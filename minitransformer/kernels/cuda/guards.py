@@ -6,6 +6,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
+from minitransformer.guard.changes import has_users_parts
 from minitransformer.kernels.cuda.attention import WIDEST_HEAD, built_in_projections, head_widths
 from minitransformer.kernels.cuda.card import card
 from minitransformer.kernels.cuda.first_use import Check, Verdict, name_of
@@ -13,12 +14,12 @@ from minitransformer.kernels.cuda.launcher import FLOAT32
 from minitransformer.kernels.cuda.norm import WIDEST, layer_norm_by_reference
 from minitransformer.kernels.cuda.precision import Precision, by_reference, precision
 from minitransformer.nn import ModelConfig
-from minitransformer.nn.fusing import changed_parts
 from minitransformer.pieces import Kernel, Table
 
 MULTIPLYING = {"linear", "feed_forward", "multi_head_attention", "output_logits", "output_loss"}
 IN_BETWEEN = {"embed", "layer_norm", "add_and_norm", "add_dropped"}
 NOT_OURS = (0, 0)  # the sizes of a user's own layers, which the kernels leave to the references
+GUARDED: set[Callable[..., Any]] = set()  # each kernel's function, behind its check
 
 
 def heads_of_layer(layer: Any) -> tuple[int, ...]:
@@ -26,7 +27,9 @@ def heads_of_layer(layer: Any) -> tuple[int, ...]:
 
 
 def heads_of_model(model: Any) -> tuple[int, ...]:
-    return NOT_OURS if changed_parts(model) else heads_of_layer(model.decoder[0].self_attention)
+    if has_users_parts(model):
+        return NOT_OURS
+    return tuple(head_widths(model.decoder[0].self_attention).values())
 
 
 # From a piece's first argument to the sizes that its kernel is compiled for.
@@ -69,6 +72,7 @@ def guarded(kernel: Kernel) -> Kernel:
             return layer_norm_by_reference(reason, *arguments, **constants)
         return by_reference(name, reason, *arguments, **constants)
 
+    GUARDED.add(if_checked)
     return dataclasses.replace(kernel, function=if_checked)
 
 
@@ -83,11 +87,8 @@ def check_ahead(table: Table, config: ModelConfig, chosen: Precision) -> set[str
 
     Returns the pieces that step aside in its training steps.
     """
-    from minitransformer.kernels.cuda import KERNELS
-
     unused = {"add_and_norm"} if config.norm == "pre" else {"layer_norm", "add_dropped"}
-    names = [each.replaces for each in KERNELS if table.get(each.replaces) is each.function]
-    names = [name for name in names if name not in unused]
+    names = [name for name in table if table[name] in GUARDED and name not in unused]
     sizes, checker = sizes_in(config), card().checker
     training, validation = (
         [check_of(name, each, sizes.get(name, ())) for name in names]

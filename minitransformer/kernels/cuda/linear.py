@@ -93,6 +93,8 @@ def add_partial_sums(partial: Array, left: Array | None, right: Array | None) ->
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    if x.shape == (0, len(weight)):  # the memory in a step of decoding
+        return Tensor(card().empty((0, weight.shape[1]), FLOAT32))
     if reason := unfit([x], [weight, bias]):
         return by_reference("linear", reason, x, weight, bias)
     x = cast(x, precision().products)

@@ -15,10 +15,10 @@ import numpy as np
 from minitransformer import pieces
 from minitransformer.autograd import Backward, Tensor, op
 from minitransformer.backend import Array, array_module
+from minitransformer.bare_weights import unchanged
 from minitransformer.data.batches import Pairs
 from minitransformer.data.sentences import Sentences
 from minitransformer.nn.embedding import Embedding
-from minitransformer.nn.fusing import unchanged
 from minitransformer.pieces import Function
 
 DUMMY_ID = 1  # the end token, which every vocabulary has

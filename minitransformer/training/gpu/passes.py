@@ -10,6 +10,7 @@ import numpy as np
 from minitransformer import pieces
 from minitransformer.backend import Array
 from minitransformer.data.batches import Pairs
+from minitransformer.guard.comparison import Tolerance
 from minitransformer.kernels.cuda.card import card
 from minitransformer.kernels.cuda.dropout import seed_of, seeds_on_device
 from minitransformer.kernels.cuda.graphs import GraphMemory
@@ -31,19 +32,19 @@ from minitransformer.training.gpu.padding import (
     padded,
     shape_for,
 )
-from minitransformer.training.gpu.replay import Job, Tolerance, Work
+from minitransformer.training.gpu.replay import Job, Work, differ, of_norm
 from minitransformer.training.step import accumulate_gradients, objective
 from minitransformer.training.terms import Terms
 
 # cuBLAS may add in another order for another shape, and 16-bit activations then round otherwise.
 TOLERANCES = {
-    "float32": Tolerance(5e-3, 1e-4),
-    "float16": Tolerance(2e-2, 1e-3),
-    "bfloat16": Tolerance(5e-2, 5e-3),
+    "float32": of_norm(5e-3, 1e-4),
+    "float16": of_norm(2e-2, 1e-3),
+    "bfloat16": of_norm(5e-2, 5e-3),
 }
 # The probe's, for each weight on its own. Between shapes a ReLU may switch, which moves its matrix
 # by about 0.5%. Between two paddings of one shape, only the order of atomic sums can differ.
-BETWEEN_SHAPES, BETWEEN_PADDINGS = Tolerance(3e-2, 5e-5), Tolerance(2e-5, 1e-5)
+BETWEEN_SHAPES, BETWEEN_PADDINGS = of_norm(3e-2, 5e-5), of_norm(2e-5, 1e-5)
 # Padding may begin to matter later, as when a gate opens. The gap between probes grows, in steps.
 SHORTEST_GAP, LONGEST_GAP = 500, 10_000
 PROBE_PAIRS, PROBE_LENGTH = 6, 12
@@ -192,10 +193,9 @@ class ReplayedPasses(Passes):
     def agree(self, found: list[np.ndarray], expected: list[np.ndarray], within: Tolerance) -> bool:
         """Each list has the loss, the flat gradient, the terms, and the user's own arrays."""
         least = 1e-2 * float(np.linalg.norm(expected[1]))  # some gradients are rounding noise
-        gradients = (self.model.unflatten(each[1]).values() for each in (found, expected))
-        return all(map(within.allows, found, expected)) and all(
-            map(partial(within.allows, least=least), *gradients)
-        )
+        ours, theirs = (self.model.unflatten(each[1]).values() for each in (found, expected))
+        by_weight = replace(within, floor=least)
+        return not (differ(found, expected, within) or differ(ours, theirs, by_weight))
 
     def mends(self, name: str, parts: list[MicroBatch], tokens: int) -> bool:
         """Whether padding does no harm with the reference in place of this piece."""

@@ -5,7 +5,7 @@ other values, the replay is compared with a launch. From then on it is one uploa
 """
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -13,11 +13,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from minitransformer.backend import Array, to_host
+from minitransformer.guard.comparison import Tolerance, first_difference, norm
+from minitransformer.guard.probes import self_check
 from minitransformer.kernels.cuda.card import card
 from minitransformer.kernels.cuda.graphs import GraphMemory
 from minitransformer.kernels.cuda.uploads import Sender, packed_size, views
 from minitransformer.messages import note
-from minitransformer.probes import self_check
 from minitransformer.training.gpu.frozen import PythonState, blame, shared_generators
 
 MOST_GRAPHS = 100  # of one job; further shapes are launched
@@ -25,14 +26,14 @@ MOST_GRAPHS = 100  # of one job; further shapes are launched
 MOST_RESTARTS, CALM_RUNS = 40, 200
 
 
-class Tolerance(NamedTuple):
-    arrays: float  # a share of the norm
-    numbers: float  # a share of the number, or of 1 if that is more
+def of_norm(arrays: float, numbers: float) -> Tolerance:
+    """A share of an array's norm, and a share of a single number."""
+    return Tolerance(arrays, norm, floor=0, of_a_number=numbers)
 
-    def allows(self, found: np.ndarray, expected: np.ndarray, least: float = 0.0) -> bool:
-        share, least = (self.arrays, least) if expected.ndim else (self.numbers, 1.0)
-        size = max(least, float(np.linalg.norm(expected)))
-        return bool(np.linalg.norm(found - expected) <= share * size)
+
+def differ(found: Iterable[Any], expected: Iterable[Any], within: Tolerance) -> bool:
+    both = zip(found, expected, strict=True)
+    return bool(first_difference((("a result", *pair) for pair in both), within))
 
 
 def difference(new: np.ndarray, old: np.ndarray) -> np.ndarray:
@@ -191,7 +192,7 @@ class Job:
         expected = self.changes(work.launch)
         if not all(np.isfinite(change).all() for change in expected):
             return False  # float16 overflowed, so this run shows nothing
-        if not all(map(self.tolerance.allows, found, expected)):
+        if differ(found, expected, self.tolerance):
             self.refuse(f"a replay differs from a launch; {self.suspects()} may be the cause")
             return False
         self.drop_stale_graphs()

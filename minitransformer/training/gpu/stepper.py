@@ -17,6 +17,7 @@ from minitransformer import pieces
 from minitransformer.autograd import Node
 from minitransformer.backend import Array
 from minitransformer.data.batches import Pairs
+from minitransformer.guard.changes import changed_parts
 from minitransformer.kernels.cuda.adam import FIRST_SCALE, SKIP_LIMIT, Counts, Updater, adam_update
 from minitransformer.kernels.cuda.card import card
 from minitransformer.kernels.cuda.first_use import works
@@ -34,13 +35,12 @@ from minitransformer.kernels.cuda.uploads import upload
 from minitransformer.kernels.devices import Device
 from minitransformer.messages import UserError, note
 from minitransformer.nn import Transformer
-from minitransformer.nn.fusing import changed_parts
 from minitransformer.optim import Adam, clip_norm
 from minitransformer.pieces import REFERENCES, Table
 from minitransformer.randomness import Key, Purpose
 from minitransformer.runs.settings import Settings
 from minitransformer.training.gpu.passes import MicroBatch, Passes, ReplayedPasses
-from minitransformer.training.gpu.replay import Job, Tolerance, Work
+from minitransformer.training.gpu.replay import Job, Work, of_norm
 from minitransformer.training.planning.memory import activations_per_token
 from minitransformer.training.step import Stepper
 
@@ -48,7 +48,7 @@ ACTIVATION_SHARE = 0.5  # of the memory that the weights leave; the rest is slac
 # These are handed no activation during a step.
 OUTSIDE_THE_MODEL = pieces.SEARCH | pieces.TRAINER | {"build"}
 # In a graph the step number and the rate are float32, where a launch has Python's doubles.
-UPDATE_TOLERANCE = Tolerance(1e-2, 1e-3)
+UPDATE_TOLERANCE = of_norm(1e-2, 1e-3)
 
 
 def choose_precision(settings: Settings, model: Transformer, table: Table) -> Precision:

@@ -16,6 +16,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from minitransformer.autograd import Tensor
+from minitransformer.guard.comparison import first_difference
+from minitransformer.internals.constants import beside
 from minitransformer.nn import Transformer
 from minitransformer.nn.module import contents
 from minitransformer.pieces import Table
@@ -42,18 +44,19 @@ def fingerprint(modules: Iterable[str]) -> Fingerprint:
     }
 
 
-def first_difference(theirs: Fingerprint) -> str | None:
+def differing_global(theirs: Fingerprint) -> str:
     """The name of a global that is not the same here. Either side may have imported more."""
-    for module, ours in fingerprint(theirs).items():
-        for name, value in theirs[module].items():
-            if ours.get(name) != value:
-                return f"{module}.{name}"
-    return None
+    pairs = (
+        (f"{module}.{name}", ours.get(name), value)
+        for module, ours in fingerprint(theirs).items()
+        for name, value in theirs[module].items()
+    )
+    return first_difference(pairs, tolerance=None)
 
 
 def outline(model: Transformer, table: Table) -> dict[str, str]:
     """A digest of each piece, and of each part of a model but the values of its weights."""
-    model.embedding.position_rows()  # which casts the sinusoids on first use
+    beside(model.embedding.table, model.embedding.places)  # which casts sinusoids on first use
     weights = model.all_weights()
     found = {name: digest(function) for name, function in table.items()}
     for name, value in contents(model):

@@ -1,4 +1,4 @@
-"""Ranks over MPI. Importing this starts MPI, so only `ranks.world` does."""
+"""Ranks over MPI. Importing this starts MPI, so only `joining.world` does."""
 
 import atexit
 import os

@@ -16,15 +16,16 @@ import numpy as np
 from minitransformer import pieces
 from minitransformer.backend import Array
 from minitransformer.data.batches import Pairs
+from minitransformer.guard.changes import changed_parts
+from minitransformer.guard.comparison import first_difference
 from minitransformer.kernels.cpu.threads import Team
 from minitransformer.kernels.devices import Device
 from minitransformer.messages import note
 from minitransformer.nn import ModelConfig, Transformer
-from minitransformer.nn.fusing import changed_parts
 from minitransformer.optim import Adam
 from minitransformer.pieces import Table
 from minitransformer.runs.settings import Settings
-from minitransformer.training.parallel.fingerprint import Watch, first_difference, outline
+from minitransformer.training.parallel.fingerprint import Watch, differing_global, outline
 from minitransformer.training.parallel.shared_memory import SharedBlock, aligned
 from minitransformer.training.parallel.threads import ShardedStepper
 from minitransformer.training.parallel.worker import MODELS, Worker, WorkerFailed, recipe
@@ -125,8 +126,9 @@ class ProcessStepper(ShardedStepper):
             self.stop_workers("other pieces are now in use")
         elif self.watch.changed():
             ours = outline(self.model, shard_pieces(self.table))
-            unlike = sorted(name for name, _ in ours.items() ^ their_outline.items())
-            if name := unlike[0] if unlike else first_difference(their_code):
+            names = sorted(ours.keys() | their_outline.keys())
+            parts = ((name, their_outline.get(name), ours.get(name)) for name in names)
+            if name := first_difference(parts, tolerance=None) or differing_global(their_code):
                 self.stop_workers(f"{name} is not the same in a new process")
             elif any(other != first for other in others):
                 self.stop_workers("the library's files changed while the workers started")

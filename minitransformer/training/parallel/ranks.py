@@ -5,7 +5,6 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,6 @@ import numpy as np
 from minitransformer.backend import Array
 from minitransformer.kernels.cpu.threads import core_count
 from minitransformer.kernels.devices import Device, open_device
-from minitransformer.messages import UserError
 
 # What each launcher calls the rank and the size: MPICH and its derivatives, Open MPI, Slurm's srun.
 LAUNCHERS = (
@@ -96,28 +94,3 @@ def leave_the_message_to_rank_0(code: int) -> None:
     if launched_as()[0]:
         time.sleep(GRACE_SECONDS)  # some launchers kill the rest as soon as one exits
         sys.exit(code)
-
-
-@cache
-def world() -> Ranks:
-    """The ranks that this process was started among."""
-    size = launched_as()[1]
-    if size == 1:
-        return ALONE
-    os.environ.setdefault("MPIR_CVAR_SUPPRESS_ABORT_MESSAGE", "1")  # ours names the cause
-    try:
-        from minitransformer.training.parallel.mpi import MpiRanks
-    except (ImportError, RuntimeError):  # the second is mpi4py without an MPI library
-        leave_the_message_to_rank_0(1)
-        raise UserError(
-            f"{size} processes were launched, and they need mpi4py and an MPI library to train "
-            'together: pip install "minitransformer[mpi]"'
-        ) from None
-    ranks = MpiRanks()
-    if ranks.size != size:
-        leave_the_message_to_rank_0(1)
-        raise UserError(
-            f"{size} processes were launched, but MPI sees {ranks.size}. Launch them with the "
-            "mpiexec of the MPI library that mpi4py uses, or give srun its --mpi option."
-        )
-    return ranks

@@ -12,14 +12,14 @@ import numpy as np
 from minitransformer import pieces
 from minitransformer.backend import Array
 from minitransformer.data.batches import Pairs
+from minitransformer.guard.changes import changed_parts
+from minitransformer.guard.probes import self_check
 from minitransformer.kernels.cpu.threads import Team
 from minitransformer.kernels.devices import Device
 from minitransformer.kernels.verify import leaves_of, small_batch
 from minitransformer.nn import Transformer
-from minitransformer.nn.fusing import changed_parts
 from minitransformer.optim import Adam, Muon
 from minitransformer.pieces import Table
-from minitransformer.probes import self_check
 from minitransformer.runs.settings import Settings
 from minitransformer.training.step import Stepper
 

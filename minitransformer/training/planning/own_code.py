@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from minitransformer import pieces
+from minitransformer.guard.comparison import agree
+from minitransformer.guard.probes import LONGEST_PROBE
 from minitransformer.language.model import LanguageModel
 from minitransformer.language.recipe import LANGUAGE_MODEL
 from minitransformer.messages import UserError, note
 from minitransformer.nn import Embedding, Module, Transformer
 from minitransformer.pieces import Function, Table
-from minitransformer.probes import LONGEST_PROBE, agree
 from minitransformer.runs import code
 from minitransformer.runs.architecture import Architecture
 from minitransformer.runs.folder import RunConfig, new_model

@@ -9,6 +9,7 @@ from typing import Any
 
 from minitransformer import pieces
 from minitransformer.data.batches import Pairs
+from minitransformer.guard.probes import random_sentences
 from minitransformer.kernels.cpu.threads import blas_threads
 from minitransformer.kernels.devices import CPU, Device
 from minitransformer.kernels.portability import device_for_code
@@ -19,7 +20,6 @@ from minitransformer.messages import UserError, note
 from minitransformer.models.lora import add_adapters
 from minitransformer.models.tokenizer import open_tokenizer
 from minitransformer.pieces import Table
-from minitransformer.probes import random_sentences
 from minitransformer.runs import code
 from minitransformer.runs.architecture import TRANSFORMER, Architecture
 from minitransformer.runs.folder import (

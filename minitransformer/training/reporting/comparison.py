@@ -4,27 +4,27 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from minitransformer.data.direction import check_model_languages
+from minitransformer.data.readers.direction import check_model_languages
 from minitransformer.files import write_atomically
 from minitransformer.inference.output_files import (
     check_output_path,
     check_picture_path,
     save_figure,
 )
-from minitransformer.inference.references import Files, open_test_set
-from minitransformer.inference.translator import Translator
-from minitransformer.messages import UserError, note
-from minitransformer.pieces import Table
-from minitransformer.runs.folder import CONFIG, RunConfig, model_folder, read_config
-from minitransformer.search.bleu_tokenizers import bleu_tokenizer
-from minitransformer.search.scoring import warn_of_subwords, with_like_accents
-from minitransformer.search.significance import (
+from minitransformer.inference.scoring.references import Files, open_test_set
+from minitransformer.inference.scoring.significance import (
     MAX_SENTENCES,
     Estimate,
     over_seeds,
     paired_bootstrap,
     t_test,
 )
+from minitransformer.inference.translator import Translator
+from minitransformer.messages import UserError, note
+from minitransformer.pieces import Table
+from minitransformer.runs.folder import CONFIG, RunConfig, model_folder, read_config
+from minitransformer.search.bleu_tokenizers import bleu_tokenizer
+from minitransformer.search.scoring import warn_of_subwords, with_like_accents
 from minitransformer.training.reporting.comparison_result import (
     TABLE_SUFFIXES,
     Compared,

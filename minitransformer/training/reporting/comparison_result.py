@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from minitransformer.inference.scoring.significance import Estimate
 from minitransformer.messages import visible
 from minitransformer.runs.folder import model_folder
-from minitransformer.search.significance import Estimate
 from minitransformer.training.reporting.metrics import Row, read_metrics
 from minitransformer.training.seeds import seeds_in
 
@@ -128,7 +128,7 @@ class Comparison:
 
     def figure(self) -> "Figure":
         """Each model's curves. With seeds: their mean, in a band of one standard deviation."""
-        from minitransformer.inference.attention_figure import NotebookFigure
+        from minitransformer.inference.attention.figure import NotebookFigure
 
         figure = NotebookFigure(figsize=(12, 4), dpi=110, layout="constrained")
         panels, lines, labels = figure.subplots(1, len(PANELS)), [], []

@@ -9,7 +9,7 @@ from minitransformer.autograd import no_grad
 from minitransformer.data.batches import Pairs, token_batches
 from minitransformer.data.text import Pair
 from minitransformer.data.tokenizer import encode_validation
-from minitransformer.inference.likelihood import summed_cross_entropy, tokens_at_once
+from minitransformer.inference.scoring.likelihood import summed_cross_entropy, tokens_at_once
 from minitransformer.inference.translator import Translator
 from minitransformer.kernels.cpu.threads import map_in_threads
 from minitransformer.nn import Batch

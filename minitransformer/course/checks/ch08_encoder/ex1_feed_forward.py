@@ -1,10 +1,20 @@
+from minitransformer import ops
 from minitransformer.autograd import Tensor
-from minitransformer.course.exercise import Exercise
+from minitransformer.course.exercise import Exercise, bare_piece
 from minitransformer.course.expect import keeps_float32, same_gradients, same_result
-from minitransformer.nn.layers import feed_forward as ours
+from minitransformer.nn.layers import FeedForward, linear
 
+
+@bare_piece
+def feed_forward(x: Tensor, w1: Tensor, b1: Tensor, w2: Tensor, b2: Tensor) -> Tensor:
+    """max(0, x W1 + b1) W2 + b2 (equation 2). x: (N, D) -> (N, D)"""
+    return linear(ops.relu(linear(x, w1, b1)), w2, b2)
+
+
+ours = feed_forward
 exercise = Exercise(
     supplies=[ours],
+    forbids=[FeedForward.__call__],
     hints=[
         "Read the equation from the inside out.",
         "There is one ReLU, between two linear layers, and nothing comes after the second.",

@@ -1,11 +1,23 @@
+from minitransformer import ops
 from minitransformer.autograd import Tensor
-from minitransformer.course.exercise import Exercise
+from minitransformer.course.exercise import Exercise, bare_piece
 from minitransformer.course.expect import keeps_float32, same_gradients, same_result
-from minitransformer.nn.layers import add_and_norm as ours
+from minitransformer.nn.layers import Residual
 from minitransformer.randomness import Key
 
+
+@bare_piece
+def add_and_norm(
+    x: Tensor, update: Tensor, gain: Tensor, bias: Tensor, *, rate: float, key: Key | None
+) -> Tensor:
+    """LayerNorm(x + Dropout(update)): "Add & Norm" in Figure 1. x, update: (N, D) -> (N, D)"""
+    return ops.layer_norm(x + ops.dropout(update, rate=rate, key=key), gain, bias)
+
+
+ours = add_and_norm
 exercise = Exercise(
     supplies=[ours],
+    forbids=[Residual.add_and_norm],
     hints=[
         "There are three operations. Which of the two inputs must get through undamaged?",
         "Dropout acts on the update alone, before the sum. The norm acts on the sum.",

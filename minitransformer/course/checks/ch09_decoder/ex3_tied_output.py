@@ -1,12 +1,24 @@
 import numpy as np
 
+from minitransformer import ops
 from minitransformer.autograd import Tensor
-from minitransformer.course.exercise import Exercise
+from minitransformer.backend import Array
+from minitransformer.course.exercise import Exercise, bare_piece
 from minitransformer.course.expect import keeps_float32, same_gradients, same_result
 from minitransformer.nn import embedding
+from minitransformer.nn.embedding import output_logits
 
+
+@bare_piece
+def output_loss(x: Tensor, table: Tensor, *, labels: Array, smoothing: float) -> Tensor:
+    """The loss of predicting labels (N,) from x (N, D), summed over the tokens."""
+    return ops.cross_entropy(output_logits(x, table), labels=labels, smoothing=smoothing)
+
+
+ours = output_loss
 exercise = Exercise(
-    supplies=[embedding.output_logits, embedding.output_loss],
+    supplies=[embedding.output_logits, ours],
+    forbids=[embedding.Embedding.loss],
     hints=[
         "Which product of (N, D) and (V, D) is (N, V)?",
         "A logit is the dot product of a row of x with a row of the embedding matrix: no bias, no "
@@ -31,14 +43,14 @@ def a_logit_for_each_row_of_the_table(output_logits, rng):
 def the_summed_loss(output_loss, rng):
     for smoothing in (0.0, 0.2):
         options = {"labels": LABELS, "smoothing": smoothing}
-        same_result(output_loss, embedding.output_loss, *inputs(rng), **options)
+        same_result(output_loss, ours, *inputs(rng), **options)
     keeps_float32(output_loss, *inputs(rng), **options)
 
 
 @exercise.check
 def the_table_learns_from_the_output(output_logits, output_loss, rng):
     same_gradients(output_logits, embedding.output_logits, *inputs(rng))
-    same_gradients(output_loss, embedding.output_loss, *inputs(rng), labels=LABELS, smoothing=0.1)
+    same_gradients(output_loss, ours, *inputs(rng), labels=LABELS, smoothing=0.1)
 
 
 exercise.mistake(

@@ -1,0 +1,1 @@
+"""A user's files of sentence pairs, as they were saved. formats.py chooses the reader."""

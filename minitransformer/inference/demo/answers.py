@@ -1,0 +1,128 @@
+"""What the demo's page is told about a model and about a sentence, ready for JSON."""
+
+import math
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from minitransformer.inference.attention.maps import AttentionMaps, maps_of_ids
+from minitransformer.inference.attention.weight_arrays import KINDS
+from minitransformer.inference.attention.weights import CannotShowAttention
+from minitransformer.inference.attention.words import between_words, words_of
+from minitransformer.inference.input_notes import CUT_OFF, never_seen
+from minitransformer.inference.parts import Part, join_results, parts_of
+from minitransformer.inference.scored import Translation, best_combinations
+from minitransformer.inference.translator import Translator
+from minitransformer.messages import UserError, visible
+
+MAX_CHARACTERS = 1000
+ALTERNATIVES = 4
+
+
+class Answers:
+    def __init__(
+        self, translator: Translator, name: str, beam: int | None = None, alpha: float | None = None
+    ) -> None:
+        self.translator, self.name = translator, name
+        self.settings = translator.search_settings(beam, alpha)
+        # Choosing another layer or head must not search again.
+        self.translations = lru_cache(maxsize=8)(self._translations)
+        self.maps = lru_cache(maxsize=2)(self._maps)
+
+    def about(self) -> dict[str, Any]:
+        config = self.translator.config
+        return {
+            "name": visible(self.name),
+            "languages": self.translator.languages,
+            "data": visible(config.data) if config else "",
+            "beam": self.settings.beam,
+            "max_characters": MAX_CHARACTERS,
+        }
+
+    def answer(
+        self,
+        text: str,
+        choice: int = 0,
+        kind: str = "cross",
+        layer: int | None = None,
+        head: int | None = None,
+    ) -> dict[str, Any]:
+        """The translations, and the attention of the one chosen. None means the mean over all."""
+        if not isinstance(text, str) or kind not in KINDS:
+            raise UserError(f"Send the text as a string, and a kind from {', '.join(KINDS)}.")
+        if len(text) > MAX_CHARACTERS:
+            raise UserError(
+                f"That is {len(text):,} characters, and the limit is {MAX_CHARACTERS:,}."
+            )
+        text = text.encode(errors="replace").decode()
+        parts, ways = self.translations(text)
+        found = [join_results(self.translator, parts, way) for way in ways]
+        notes = [f"Warning: {problem}" for _, problem in never_seen(self.translator, [text])]
+        answer: dict[str, Any] = {"notes": notes, "attention": None}
+        answer["translations"] = [
+            {
+                "text": visible(each.text),
+                "score": each.score,
+                "probability": math.exp(each.log_probability),
+            }
+            for each in found
+        ]
+        if found:
+            check_index("choice", choice, len(found))
+            if found[choice].cut:
+                notes.append(f"Warning: {CUT_OFF}")
+            try:
+                blocks = [word_attention(m, kind, layer, head) for m in self.maps(text, choice)]
+                answer["attention"] = on_one_diagonal(blocks)
+            except CannotShowAttention as error:
+                notes.append(str(error))
+        return answer
+
+    def _translations(self, text: str) -> tuple[list[Part], list[list[Translation]]]:
+        """The text's parts, and the best ways to choose a translation of each."""
+        parts = parts_of(self.translator, text.splitlines(), None, 1)
+        count = min(self.settings.beam, ALTERNATIVES)
+        lists = self.translator.candidates(parts, count, self.settings)
+        return parts, best_combinations(lists, count) if parts else []
+
+    def _maps(self, text: str, choice: int) -> list[AttentionMaps]:
+        parts, ways = self.translations(text)
+        pairs = zip(parts, ways[choice], strict=True)
+        return [maps_of_ids(self.translator, part.ids, output.ids) for part, output in pairs]
+
+
+def on_one_diagonal(blocks: list[dict[str, Any]]) -> dict[str, Any]:
+    """The attention of a text's parts as one table. No part sees another, so the rest is zero."""
+    queries, keys = ([w for block in blocks for w in block[side]] for side in ("queries", "keys"))
+    weights, row, column = np.zeros((len(queries), len(keys))), 0, 0
+    for block in blocks:
+        height, width = len(block["queries"]), len(block["keys"])
+        weights[row : row + height, column : column + width] = block["weights"]
+        row, column = row + height, column + width
+    return blocks[0] | {"queries": queries, "keys": keys, "weights": weights.tolist()}
+
+
+def word_attention(
+    maps: AttentionMaps, kind: str, layer: int | None, head: int | None
+) -> dict[str, Any]:
+    weights = getattr(maps, kind)
+    layers, heads = weights.shape[:2]
+    for name, index, count in ("layer", layer, layers), ("head", head, heads):
+        if index is not None:
+            check_index(name, index, count)
+        weights = weights.mean(axis=0) if index is None else weights[index]
+    queries = words_of(maps.source if kind == "encoder" else maps.target)
+    keys = words_of(maps.prefix if kind == "decoder" else maps.source)
+    return {
+        "layers": layers,
+        "heads": heads,
+        "queries": [visible(word.text) for word in queries],
+        "keys": [visible(word.text) for word in keys],
+        "weights": between_words(weights, queries, keys).astype(float).round(4).tolist(),
+    }
+
+
+def check_index(name: str, index: Any, count: int) -> None:
+    if type(index) is not int or not 0 <= index < count:
+        raise UserError(f"The {name} must be a whole number from 0 to {count - 1}.")

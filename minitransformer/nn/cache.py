@@ -1,0 +1,57 @@
+"""How attention finds the earlier positions while a model decodes one position at a time.
+
+The layers get the newest position alone, so their keys and values are only its own. A cache, which
+the search owns (search/cache.py), keeps the earlier ones.
+"""
+
+import functools
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, Protocol, TypeAlias, cast
+
+from minitransformer.autograd import Tensor
+from minitransformer.nn.layout import Layout, Scope
+from minitransformer.pieces import F
+
+Attend: TypeAlias = Callable[..., Tensor]  # a function like `attention`
+
+
+class Cache(Protocol):
+    def attend(
+        self, attend: Attend, q: Tensor, k: Tensor, v: Tensor, *, scope: Scope, heads: int
+    ) -> Tensor:
+        """Keep these keys and values, and give what `attend` gives with all that are kept."""
+
+
+_step: ContextVar[tuple[Any, tuple[Layout, ...]]] = ContextVar("step", default=(None, ()))
+
+
+@contextmanager
+def caching(cache: Cache, *layouts: Layout) -> Iterator[None]:
+    """Within this block, attention to the keys of these layouts goes through the cache."""
+    token = _step.set((cache, layouts))
+    try:
+        yield
+    finally:
+        _step.reset(token)
+
+
+def cache_for(keys: Layout) -> Cache | None:
+    cache, layouts = _step.get()
+    return cache if any(keys is layout for layout in layouts) else None
+
+
+def with_cache(attend: F) -> F:
+    """A decorator that gives a function like `attention` the key-value cache.
+
+    In decoding, k and v are the newest position's alone, and the cache adds the earlier ones.
+    """
+
+    @functools.wraps(attend)
+    def attention(q: Tensor, k: Tensor, v: Tensor, *, scope: Scope, **constants: Any) -> Tensor:
+        if cache := cache_for(scope.keys):
+            return cache.attend(attend, q, k, v, scope=scope, **constants)
+        return attend(q, k, v, scope=scope, **constants)
+
+    return cast(F, attention)
