@@ -1,9 +1,13 @@
-"""Score the shipped model on Multi30k as sacreBLEU does, and as the published results do.
+"""Score a model on Multi30k as sacreBLEU does, and as the published results do.
 
-python benchmarks/shipped_model.py [--tune-search] [--replace-with RUN]
+python benchmarks/shipped_model.py [MODEL] [--tune-search] [--ship]
+
+By default the shipped model. --ship makes MODEL the shipped one.
 """
 
 import argparse
+import shutil
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
@@ -15,6 +19,7 @@ from minitransformer import Translator
 from minitransformer.data.corpora import open_corpus
 from minitransformer.data.corpus import Corpus
 from minitransformer.runs.folder import SHIPPED_MODEL, WEIGHTS, read_config, write_config
+from minitransformer.runs.seen import SEEN
 from minitransformer.runs.storage import read_arrays, write_arrays
 from minitransformer.search.scoring import score
 
@@ -23,8 +28,9 @@ BEAMS, ALPHAS = (4, 5, 10), (0.6, 1.0, 1.5)  # an alpha of 2 is slow, and loses 
 
 def ship(run: Path) -> None:
     """Copy a run's model into the package, in 16 bits and without what resuming needs."""
-    SHIPPED_MODEL.mkdir(exist_ok=True)
-    write_config(SHIPPED_MODEL, *read_config(run))
+    config, tokenizer = read_config(run)
+    write_config(SHIPPED_MODEL, replace(config, data=Path(config.data).name), tokenizer)
+    shutil.copy(run / SEEN, SHIPPED_MODEL)
     weights, _ = read_arrays(run / WEIGHTS)
     write_arrays(SHIPPED_MODEL / WEIGHTS, {k: v.astype(np.float16) for k, v in weights.items()})
 
@@ -53,12 +59,13 @@ def best_search(translator: Translator, corpus: Corpus) -> tuple[int, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--replace-with", type=Path, metavar="RUN")
+    parser.add_argument("model", nargs="?", type=Path, metavar="MODEL")
+    parser.add_argument("--ship", action="store_true")
     parser.add_argument("--tune-search", action="store_true", help="choose the beam and alpha")
     arguments = parser.parse_args()
-    if arguments.replace_with:
-        ship(arguments.replace_with)
-    translator, corpus = Translator.load(), open_corpus("multi30k")
+    if arguments.ship:
+        ship(arguments.model)
+    translator, corpus = Translator.load(arguments.model), open_corpus("multi30k")
     beam, alpha = translator.settings.beam, translator.settings.alpha
     if arguments.tune_search:
         beam, alpha = best_search(translator, corpus)

@@ -10,6 +10,7 @@ from typing import Any
 
 from minitransformer import pieces
 from minitransformer.autograd import op
+from minitransformer.course import catalog
 
 PAGE = Path(__file__).with_name("api.md")
 WIDTH = 100
@@ -215,8 +216,20 @@ def module_block(path: str, names: str) -> str:
     return f"In `{module.__name__}`:\n\n{block(entries)}"
 
 
+# The pieces of bare weights are methods in the library. Their exercises have the form to show.
+BARE = {
+    function.__name__: function
+    for exercise in ("8.1", "8.3", "9.3")
+    for function in catalog.find(exercise).load().supplies
+}
+
+
+def piece_signature(name: str) -> str:
+    return signature(BARE.get(name) or pieces.REFERENCES[name])
+
+
 def piece_entry(name: str) -> list[str]:
-    reference = pieces.REFERENCES[name]
+    reference = BARE.get(name) or pieces.REFERENCES[name]
     head = signature(reference)
     if head.endswith(RULE):  # the op or the operator of that name says what it computes
         return [name + head.removesuffix(RULE)]
@@ -227,8 +240,8 @@ def piece_entry(name: str) -> list[str]:
 
 def piece_sections() -> list[str]:
     import_module("minitransformer.training.run")  # which imports every module that has a piece
-    rules = {name for name in pieces.MODEL if signature(pieces.REFERENCES[name]).endswith(RULE)}
-    on_tensors = {n for n in pieces.MODEL if signature(pieces.REFERENCES[n]).endswith("> Tensor")}
+    rules = {name for name in pieces.MODEL if piece_signature(name).endswith(RULE)}
+    on_tensors = {n for n in pieces.MODEL if piece_signature(n).endswith("> Tensor")}
     groups = [
         ("Model: rules with a backward", RULES, rules),
         ("Model: layers", ON_TENSORS, on_tensors),

@@ -3,6 +3,7 @@
 import ast
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -43,6 +44,21 @@ def test_imports_go_one_way():
     assert {part for _, part, _ in ours} <= set(ORDER)
     allowed = {part: {"__version__", *ORDER[: i + 1]} for i, part in enumerate(ORDER)}
     assert [(file, used) for file, part, used in ours if used not in allowed[part]] == []
+
+
+def test_no_files_import_each_other_in_a_circle():
+    modules = {".".join((PACKAGE.name, *file.with_suffix("").parts)) for file, _, _ in IMPORTS}
+    needs = {}
+    for file, part, used in IMPORTS:
+        found = (used, f"{used}.__init__", used.rpartition(".")[0])
+        found += (f"{found[2]}.__init__",)
+        if part != "__init__" and (module := next((m for m in found if m in modules), None)):
+            importer = ".".join((PACKAGE.name, *file.with_suffix("").parts))
+            needs.setdefault(importer, set()).update(
+                {module} - {importer, "minitransformer.__init__"}
+            )
+    assert len(needs) > 100
+    TopologicalSorter(needs).prepare()  # which raises CycleError, and names the files
 
 
 def test_no_oracle_is_imported_and_the_core_knows_no_gpu():

@@ -26,12 +26,20 @@ from minitransformer.pieces import F, Function
 
 Steps = Iterable[tuple[int, Array, Array]]  # a position, its cached logits, and the full pass's
 
-_verdicts: WeakKeyDictionary[Any, dict[Any, bool]] = WeakKeyDictionary()
+_chosen: WeakKeyDictionary[Any, dict[Any, Function]] = WeakKeyDictionary()
 _lock = threading.Lock()  # the test changes the weights for a moment, so other threads wait
 
 
-def unless_uncacheable(start: F, uncached: Function) -> F:
-    """`start`, but `uncached` for a model whose cache fails its test."""
+def unless_uncacheable(start: F, cached: Function, uncached: Function) -> F:
+    """`start`, which may be a kernel. If it fails its test, `cached`; if that does, `uncached`."""
+
+    def choose(model: Transformer, xp: Any) -> Function:
+        def steps(way: Function) -> Steps:
+            return searched_steps(way, model, xp, longest_probe(model))
+
+        if not problem_with(model, steps(start)):
+            return start
+        return cached if is_cacheable(model, steps(cached)) else uncached
 
     @functools.wraps(start)
     def start_decoding(model: Transformer, source: Tokens) -> Any:
@@ -39,19 +47,18 @@ def unless_uncacheable(start: F, uncached: Function) -> F:
         in_model = {n: f for n, f in own.items() if n not in pieces.SEARCH | pieces.TRAINER}
         if "start_decoding" in own or not (in_model or changed_parts(model)):
             return start(model, source)
-        case = tuple(in_model.items()), structure(model)
+        case = pieces.stand_ins().get("start_decoding"), tuple(in_model.items()), structure(model)
         with _lock:
-            known = _verdicts.setdefault(model, {})
+            known = _chosen.setdefault(model, {})
             if case not in known:
-                steps = searched_steps(start, model, array_module(source.ids), longest_probe(model))
-                known[case] = is_cacheable(model, steps)
-        return (start if known[case] else uncached)(model, source)
+                known[case] = choose(model, array_module(source.ids))
+        return known[case](model, source)
 
     return cast(F, start_decoding)
 
 
 def structure(model: Transformer) -> tuple[Any, ...]:
-    """What a verdict depends on: the classes, functions and plain settings, not the weights."""
+    """What the choice depends on: the classes, functions and plain settings, not the weights."""
     plain = bool | int | float | str
     return tuple(
         part if isinstance(part, plain) else getattr(part, "__code__", type(part))
@@ -60,14 +67,17 @@ def structure(model: Transformer) -> tuple[Any, ...]:
 
 
 def is_cacheable(model: Any, steps: Steps) -> bool:
-    """`steps` is a generator, which this runs on perturbed weights. A no comes with a note."""
+    if problem := problem_with(model, steps):
+        note(f"Decoding without a cache, which is slower: with your code, {problem}.")
+    return not problem
+
+
+def problem_with(model: Any, steps: Steps) -> str:
+    """`steps` is a generator, so it runs here, on perturbed weights."""
     # A user's own cache is what they asked to run, so only the model is tested.
     table = {n: f for n, f in pieces.stand_ins().items() if not n.endswith("_cache")}
     with pieces.only(table), no_grad(), perturbed(model):
-        problem = cache_difference(steps)
-    if problem:
-        note(f"Decoding without a cache, which is slower: with your code, {problem}.")
-    return not problem
+        return cache_difference(steps)
 
 
 def cache_difference(steps: Steps) -> str:

@@ -1,7 +1,10 @@
-"""The pieces that each fusable piece calls, directly or indirectly.
+"""The pieces that each fused piece calls, directly or indirectly.
 
 A fused kernel does their work too: it "covers" them, and is not used if a user replaces one.
 """
+
+from collections.abc import Callable
+from typing import Any
 
 LINEAR = frozenset({"matmul", "add", "unbroadcast"})
 FEED_FORWARD = LINEAR | {"linear", "relu"}
@@ -16,9 +19,21 @@ ATTENTION = frozenset(
     | {"matmul", "divide", "unbroadcast"}
 )
 MULTI_HEAD_ATTENTION = ATTENTION | LINEAR | {"attention", "linear"}
-# A tuned decoder gives the layers only positions, so it needs the library's wiring too.
+# A tuned decoder gives the layers no memory, so it needs the library's wiring too.
 WIRING = frozenset({"decode", "decoder_layer", "multi_head_attention", "pack_layout"})
 CACHED_ATTENTION = MULTI_HEAD_ATTENTION | WIRING | {"extend_cache", "reorder_cache"}
 BEST_CONTINUATIONS = frozenset({"log_softmax"})
 DECODER = CACHED_ATTENTION | {"output_logits"}
 BEAM_SEARCH = BEST_CONTINUATIONS | {"best_continuations"}
+
+# The functions, each wrapped in with_cache, whose work a tuned cache does.
+CACHED = {
+    "minitransformer.nn.attention.attention",
+    "minitransformer.models.layers.relative_attention",
+}
+
+
+def require_covered(attend: Callable[..., Any]) -> None:
+    """The guard on decoding meets this error first, and then takes the readable cache."""
+    if f"{attend.__module__}.{attend.__name__}" not in CACHED:
+        raise NotImplementedError(f"a tuned cache does not compute {attend.__name__}")

@@ -12,6 +12,7 @@ from minitransformer.nn import Batch, ModelConfig, Module, Noise, Scope, Transfo
 class Published(Module):
     """A subclass gives the settings below, `sizes`, and a constructor that makes its layers."""
 
+    MODEL_TYPE: ClassVar[str]  # as in config.json
     SUPPORTED: ClassVar[dict[str, list[Any]]] = {}  # the values that each setting may have
     TABLES: ClassVar[tuple[str, ...]]  # the names that the embedding matrix may be saved under
     TIED_BY_DEFAULT = True

@@ -1,9 +1,11 @@
 """A model in the layout of the Hugging Face Hub. Only data is read from it, and never code."""
 
 import json
+import pkgutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, cached_property
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +17,7 @@ from minitransformer.data.tokenizer import Tokenizer
 from minitransformer.messages import UserError, note
 from minitransformer.models.base import EncoderDecoder, Published
 from minitransformer.models.config import Config, require
-from minitransformer.models.gpt2 import GPT2
 from minitransformer.models.hub import HUB, fetch, from_the_extra, hub_name
-from minitransformer.models.llama import Llama
-from minitransformer.models.marian import Marian
-from minitransformer.models.t5 import T5
 from minitransformer.models.tokenizer import (
     ONE_FILE,
     THREE_FILES,
@@ -27,14 +25,6 @@ from minitransformer.models.tokenizer import (
     vocabulary_of,
 )
 from minitransformer.models.weights import HEAD, Weights
-
-# By the model_type in config.json.
-ARCHITECTURES: dict[str, type[Published]] = {
-    "marian": Marian,
-    "t5": T5,
-    "gpt2": GPT2,
-    "llama": Llama,
-}
 
 CONFIG, GENERATION, TOKENIZER = "config.json", "generation_config.json", "tokenizer_config.json"
 OPTIONAL = (GENERATION, TOKENIZER, "special_tokens_map.json", "chat_template.jinja")
@@ -50,9 +40,19 @@ def is_published(folder: Path) -> bool:
     return False
 
 
+@cache
+def architectures() -> dict[str, type[Published]]:
+    """Those that the files of this folder define, by their MODEL_TYPE."""
+    names = (each.name for each in pkgutil.iter_modules([str(Path(__file__).parent)]))
+    defined = (
+        each for name in names for each in vars(import_module(f"{__package__}.{name}")).values()
+    )
+    return {each.MODEL_TYPE: each for each in defined if hasattr(each, "MODEL_TYPE")}
+
+
 def architecture_of(config: Config) -> type[Published]:
-    require("model_type", config["model_type"], [*ARCHITECTURES])
-    return ARCHITECTURES[config["model_type"]]
+    require("model_type", config["model_type"], sorted(architectures()))
+    return architectures()[config["model_type"]]
 
 
 def skeleton(config: Config) -> tuple[Published, Weights]:

@@ -46,6 +46,7 @@ def layer(config: Config, weights: Weights, name: str) -> EncoderLayer:
 
 
 class GPT2(DecoderOnly):
+    MODEL_TYPE = "gpt2"
     SUPPORTED: ClassVar = {
         "activation_function": [*ACTIVATIONS],
         "layer_norm_epsilon": [EPSILON],

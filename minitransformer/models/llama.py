@@ -98,6 +98,7 @@ def layer(config: Config, weights: Weights, name: str) -> EncoderLayer:
 
 
 class Llama(DecoderOnly):
+    MODEL_TYPE = "llama"
     SUPPORTED: ClassVar = {"hidden_act": [*ACTIVATIONS], "rope_interleaved": [False]}
     TABLES = ("model.embed_tokens.weight",)
     TIED_BY_DEFAULT = False

@@ -50,6 +50,7 @@ def layer(config: Config, weights: Weights, stack: str, index: int) -> Any:
 
 
 class Marian(EncoderDecoder):
+    MODEL_TYPE = "marian"
     SUPPORTED: ClassVar = {
         "share_encoder_decoder_embeddings": [True],
         "separate_vocabs": [False],

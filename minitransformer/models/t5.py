@@ -105,6 +105,7 @@ def stack_of(config: Config, weights: Weights, stack: str, depth: int) -> tuple[
 
 
 class T5(EncoderDecoder):
+    MODEL_TYPE = "t5"
     SUPPORTED: ClassVar = {
         "feed_forward_proj": ["relu", "gated-gelu"],
         "dense_act_fn": [*ACTIVATIONS],

@@ -11,7 +11,7 @@ from minitransformer.search.greedy import greedy_search
 from minitransformer.search.sampling import Sampling, sample_outputs
 from minitransformer.search.uncached import UncachedDecoder
 
-start_decoding = unless_uncacheable(cache.start_decoding, UncachedDecoder)
+start_decoding = unless_uncacheable(cache.start_decoding, CachedDecoder, UncachedDecoder)
 
 __all__ = [
     "CachedDecoder",

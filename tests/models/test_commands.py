@@ -122,7 +122,7 @@ def test_a_text_goes_on_past_the_models_positions(tmp_path):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"model_type": "bert"}, "model_type = 'bert', and .* only 'marian' or 't5'"),
+        ({"model_type": "bert"}, "model_type = 'bert', and .* only 'gpt2' or 'llama' or"),
         ({"activation_function": "gelu"}, "activation_function = 'gelu'"),
         ({"quantization_config": {"bits": 4}}, "quantization_config = "),
         ({"bad_words_ids": [[3, 4]]}, "bad_words_ids has a phrase"),

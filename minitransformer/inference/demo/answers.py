@@ -10,6 +10,7 @@ from minitransformer.inference.attention.maps import AttentionMaps, maps_of_ids
 from minitransformer.inference.attention.weight_arrays import KINDS
 from minitransformer.inference.attention.weights import CannotShowAttention
 from minitransformer.inference.attention.words import between_words, words_of
+from minitransformer.inference.demo.knowledge import sentences_to_try, what_it_knows
 from minitransformer.inference.input_notes import CUT_OFF, never_seen
 from minitransformer.inference.parts import Part, join_results, parts_of
 from minitransformer.inference.scored import Translation, best_combinations
@@ -31,11 +32,11 @@ class Answers:
         self.maps = lru_cache(maxsize=2)(self._maps)
 
     def about(self) -> dict[str, Any]:
-        config = self.translator.config
         return {
             "name": visible(self.name),
             "languages": self.translator.languages,
-            "data": visible(config.data) if config else "",
+            "knows": visible(what_it_knows(self.translator)),
+            "suggestions": sentences_to_try(self.translator),
             "beam": self.settings.beam,
             "max_characters": MAX_CHARACTERS,
         }

@@ -16,6 +16,7 @@ import numpy as np
 
 from minitransformer.autograd import Tensor
 from minitransformer.guard.changes import has_users_parts
+from minitransformer.kernels.covers import require_covered
 from minitransformer.kernels.cpu.ancestry import Ancestry
 from minitransformer.kernels.cpu.attention import by_head
 from minitransformer.kernels.cpu.sums import row_sums
@@ -97,6 +98,7 @@ class ChunkCache:
         bias: Tensor | None = None,
     ) -> Tensor:
         """`bias` is that of models.layers.relative_attention."""
+        require_covered(attend)
         if not scope.causal:
             return self.source.read(next(self.sources), q.data, heads)
         buffers, added = next(self.prefixes), None

@@ -13,6 +13,7 @@ import numpy as np
 from minitransformer.autograd import Tensor
 from minitransformer.backend import Array
 from minitransformer.guard.changes import has_users_parts
+from minitransformer.kernels.covers import require_covered
 from minitransformer.kernels.cuda.attention import parameters_of, unfit_heads
 from minitransformer.kernels.cuda.card import card
 from minitransformer.kernels.cuda.launcher import FLOAT32, blocks, dense, kernel
@@ -91,6 +92,7 @@ class AppendingDecoder:
         bias: Tensor | None = None,
     ) -> Tensor:
         """`bias` is that of models.layers.relative_attention."""
+        require_covered(attend)
         if not scope.causal:
             return attend_to_rows(dense(q.data), next(self.next_source), self.source_lists, heads)
         xp, kept, added = card().xp, next(self.next_prefix), None

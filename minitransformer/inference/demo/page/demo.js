@@ -160,6 +160,15 @@ function languageName(code) {
   }
 }
 
+function suggestion(text) {
+  const onclick = () => {
+    byId("text").value = text;
+    choice = 0;
+    ask();
+  };
+  return element("button", text, { type: "button", onclick });
+}
+
 async function start() {
   byId("text").oninput = () => {
     choice = 0;
@@ -185,7 +194,9 @@ async function start() {
   const [source, target] = model.languages.map(languageName);
   maxCharacters = model.max_characters;
   byId("about").textContent =
-    `${model.name}: ${source} to ${target}, trained on ${model.data}, beam ${model.beam}`;
+    `${model.name}: ${source} to ${target}, beam ${model.beam}. ${model.knows}`;
+  byId("suggestions").hidden = !model.suggestions.length;
+  byId("suggestions").append(...model.suggestions.map(suggestion));
   byId("prompt").textContent = `Type a sentence in ${source}`;
   if (byId("text").value) ask(); // a reload keeps the text
 }
