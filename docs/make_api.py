@@ -38,7 +38,10 @@ SECTIONS = [
         "`model=None` is the shipped model.",
         {
             "": "train translate evaluate score compare export demo attention_maps load_code "
-            "Translator:load,translate,n_best,score,stream,languages Sampling: UserError",
+            "Translator:load,translate,n_best,score,stream Sampling: UserError",
+            "inference.loading": "Loaded:languages",
+            "inference.scored": "Translation:",
+            "inference.parts": "SearchResult:",
             "training.run": "Run",
         },
     ),
@@ -105,7 +108,7 @@ SECTIONS = [
         {
             "kernels.devices": "open_device Device",
             "kernels.verify": "verified",
-            "pieces": "using only piece names",
+            "pieces": "using only piece call names",
         },
     ),
 ]

@@ -26,20 +26,12 @@ from minitransformer.pieces import F, Function
 
 Steps = Iterable[tuple[int, Array, Array]]  # a position, its cached logits, and the full pass's
 
-_chosen: WeakKeyDictionary[Any, dict[Any, Function]] = WeakKeyDictionary()
+_passed: WeakKeyDictionary[Any, dict[Any, bool]] = WeakKeyDictionary()
 _lock = threading.Lock()  # the test changes the weights for a moment, so other threads wait
 
 
 def unless_uncacheable(start: F, cached: Function, uncached: Function) -> F:
     """`start`, which may be a kernel. If it fails its test, `cached`; if that does, `uncached`."""
-
-    def choose(model: Transformer, xp: Any) -> Function:
-        def steps(way: Function) -> Steps:
-            return searched_steps(way, model, xp, longest_probe(model))
-
-        if not problem_with(model, steps(start)):
-            return start
-        return cached if is_cacheable(model, steps(cached)) else uncached
 
     @functools.wraps(start)
     def start_decoding(model: Transformer, source: Tokens) -> Any:
@@ -47,18 +39,25 @@ def unless_uncacheable(start: F, cached: Function, uncached: Function) -> F:
         in_model = {n: f for n, f in own.items() if n not in pieces.SEARCH | pieces.TRAINER}
         if "start_decoding" in own or not (in_model or changed_parts(model)):
             return start(model, source)
-        case = pieces.stand_ins().get("start_decoding"), tuple(in_model.items()), structure(model)
+
+        def steps(way: Function) -> Steps:
+            return searched_steps(way, model, array_module(source.ids), longest_probe(model))
+
+        case, kernel = (*in_model.items(), structure(model)), pieces.stand_ins().get(start.__name__)
         with _lock:
-            known = _chosen.setdefault(model, {})
-            if case not in known:
-                known[case] = choose(model, array_module(source.ids))
-        return known[case](model, source)
+            passed = _passed.setdefault(model, {})
+            if kernel and (case, kernel) not in passed:
+                passed[case, kernel] = not problem_with(model, steps(start))
+            if not passed.get((case, kernel)) and case not in passed:
+                passed[case] = is_cacheable(model, steps(cached))
+        way = start if passed.get((case, kernel)) else cached if passed[case] else uncached
+        return way(model, source)
 
     return cast(F, start_decoding)
 
 
 def structure(model: Transformer) -> tuple[Any, ...]:
-    """What the choice depends on: the classes, functions and plain settings, not the weights."""
+    """What the test's result depends on: the classes, functions and plain settings, not the weights."""
     plain = bool | int | float | str
     return tuple(
         part if isinstance(part, plain) else getattr(part, "__code__", type(part))

@@ -49,9 +49,11 @@ def with_cache(attend: F) -> F:
     """
 
     @functools.wraps(attend)
-    def attention(q: Tensor, k: Tensor, v: Tensor, *, scope: Scope, **constants: Any) -> Tensor:
+    def attention(
+        q: Tensor, k: Tensor, v: Tensor, *, scope: Scope, heads: int, **more: Any
+    ) -> Tensor:
         if cache := cache_for(scope.keys):
-            return cache.attend(attend, q, k, v, scope=scope, **constants)
-        return attend(q, k, v, scope=scope, **constants)
+            return cache.attend(attend, q, k, v, scope=scope, heads=heads, **more)
+        return attend(q, k, v, scope=scope, heads=heads, **more)
 
     return cast(F, attention)

@@ -9,7 +9,7 @@ import pytest
 from minitransformer import UserError
 from minitransformer.doctor import examine
 from minitransformer.kernels import devices
-from minitransformer.kernels.cuda import card
+from minitransformer.kernels.cuda import card, opening
 from minitransformer.kernels.devices import CPU, open_device
 
 
@@ -128,7 +128,7 @@ def test_a_cupy_that_does_not_serve(monkeypatch, version, error, advice):
 
     with_driver(monkeypatch)
     with_cupy(monkeypatch, SimpleNamespace(__version__=version))
-    monkeypatch.setattr(card, "Card", fail)
+    monkeypatch.setattr(opening, "Card", fail)
     assert advice in refusal()
 
 
@@ -136,7 +136,7 @@ def test_cupy_for_cuda_13_is_to_be_replaced_on_an_older_card(monkeypatch):
     cuda = SimpleNamespace(nvrtc=SimpleNamespace(getVersion=lambda: (13, 0)))
     with_driver(monkeypatch, version=13000, cards=[70])
     with_cupy(monkeypatch, SimpleNamespace(__version__="14.2.0", cuda=cuda))
-    monkeypatch.setattr(card, "Card", lambda *_: SimpleNamespace(name="V100", capability=70))
+    monkeypatch.setattr(opening, "Card", lambda *_: SimpleNamespace(name="V100", capability=70))
     assert 'uninstall cupy-cuda13x, then: pip install "minitransformer[cuda12]"' in refusal()
 
 

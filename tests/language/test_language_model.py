@@ -182,7 +182,7 @@ def test_an_own_model_is_kept_trusted_and_not_cached_if_that_changes_it(verses, 
     generator = TextGenerator.load(folder, device="cpu", trust_code=True)
     capsys.readouterr()
     assert generator.generate("one", 3) and type(generator.model).__name__ == "Mixing"
-    assert "Generating without a cache" in capsys.readouterr().err
+    assert "Decoding without a cache" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ constexpr int WARPS = 4, K_CHUNKS = (D_K + 63) / 64, V_CHUNKS = (D_V + 63) / 64;
 #define EACH_CHUNK(chunk, column, CHUNKS, WIDTH) \
   EACH(chunk, CHUNKS) if (int column = 64 * chunk + lane() % 8 * 8; column < WIDTH)
 
-KERNEL attend_to_rows(T* y, const T* q, const T* keys, const T* values, const float* bias,
+KERNEL attend_to_rows(T* y, const T* q, const T* keys, const T* values, OPTIONAL const float* bias,
                       const int* lists, const int* lengths, const int* chosen, int list_pitch,
                       int hypotheses, int heads, float scale) {
   Index number = WARPS * blockIdx.x + warp();
