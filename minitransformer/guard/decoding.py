@@ -57,7 +57,7 @@ def unless_uncacheable(start: F, cached: Function, uncached: Function) -> F:
 
 
 def structure(model: Transformer) -> tuple[Any, ...]:
-    """What the test's result depends on: the classes, functions and plain settings, not the weights."""
+    """What the test depends on: the classes, functions and plain settings, not the weights."""
     plain = bool | int | float | str
     return tuple(
         part if isinstance(part, plain) else getattr(part, "__code__", type(part))
