@@ -61,7 +61,7 @@ OUTSIDE_THE_PHRASEBOOK = "Attention is all you need."
 def offered_by_pages():
     pages = [ROOT / "README.md", ROOT / "minitransformer" / "shipped" / "README.md"]
     for page in [*pages, *(ROOT / "docs").rglob("*.md")]:
-        if page.name == "published-models.md":  # test_published.py runs that page's own code
+        if page.name == "published-models.md":  # its sentences are for other models
             continue
         for line in page.read_text(encoding="utf-8").splitlines():
             if re.search(r"translate|n_best|attention_maps|tokenizer\(|\.encode\(", line):

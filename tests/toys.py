@@ -2,6 +2,7 @@
 
 import random
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from tests.data.samples import write_folder
 
 COMMAND = [sys.executable, "-m", "minitransformer"]
 TABLES = {"reference": {}, "tuned": CPU.table()}
+IDS_ONLY = SimpleNamespace(suppressed=())  # in place of a tokenizer, where a search is given ids
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs signals or a pty")
 
 # No two sizes are equal, so that a wrong axis cannot pass.

@@ -126,7 +126,7 @@ def test_running_out_of_memory_names_the_setting(cli, counting, monkeypatch):
 def test_evaluating_against_the_models_direction_is_refused(cli, trained, counting):
     code, _, err = cli("evaluate", trained.folder, "--data", counting, "--langs", "de-en")
     assert code == 1
-    assert "is en-de, so it cannot be scored on de-en" in err
+    assert "is en-de, so it cannot be used for de-en" in err
 
 
 def test_a_closed_stdin_is_one_line(trained, monkeypatch):

@@ -182,7 +182,8 @@ def test_the_trainer_runs_the_kernels_and_follows_numpy(compiler, counting, tmp_
     assert done.returncode == 0, done.stderr
     assert re.search(r"ran \(calls\): softmax \([1-9]\d*\), layer_norm \([1-9]", done.stderr)
     assert "runs in an emulator" in done.stderr
-    assert not re.search("Warning|differs|No exercise checks", done.stderr)
+    # Four steps do not teach a model to end its translations, and that warning is right.
+    assert not re.search("Warning(?!.*was cut off)|differs|No exercise checks", done.stderr)
     quick_run(counting, tmp_path / "numpy", steps=4)
     assert losses("numpy")
     assert losses("cuda") == pytest.approx(losses("numpy"), rel=1e-3)

@@ -21,7 +21,7 @@ from minitransformer.kernels.devices import CPU
 from minitransformer.nn import Transformer
 from minitransformer.runs.settings import Settings
 from minitransformer.training.step import Stepper
-from tests.toys import COMMAND, SIZES, quick_run, sentences
+from tests.toys import COMMAND, IDS_ONLY, SIZES, quick_run, sentences
 
 SUPPLIED = {name: entry for entry in entries() for name in entry.load().pieces}
 # The early chapters' models need these, and the Transformer does not.
@@ -119,7 +119,7 @@ def stepped(own):
 
 
 def searched(own):
-    translator = Translator(Transformer(SETTINGS.model), None, SETTINGS, CPU, CPU.table(own))
+    translator = Translator(Transformer(SETTINGS.model), IDS_ONLY, SETTINGS, CPU, CPU.table(own))
     return [translator.search(SOURCES, beam=beam, alpha=2) for beam in (1, 4)]
 
 

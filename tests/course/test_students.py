@@ -34,6 +34,10 @@ CLASSES = {
         {f"lab_2_71_eva/{USUAL}": A, f"lab_2_72_finn/{USUAL}": B},
         {"lab_2_71_eva": A, "lab_2_72_finn": B},
     ),
+    "no exercise in common": (
+        {"eva/row_shares.py": A, "finn/most_read.py": OTHER},
+        {"eva": A, "finn": ""},
+    ),
     "numbered zips": (
         {"lab_2_71_eva.zip": zipped({USUAL: A}), "lab_2_72_finn.zip": zipped({USUAL: B})},
         {"lab_2_71_eva": A, "lab_2_72_finn": B},

@@ -288,5 +288,6 @@ def test_a_model_is_scored_only_in_its_own_direction():
     with pytest.raises(UserError, match=r"in en and fr, but the model's direction is en-de"):
         check_direction(FRENCH, ("en", "de"), "test")
     check_model_languages("en-de", "eng-de-CH")
-    with pytest.raises(UserError, match="is en-de, so it cannot be scored on de-en"):
-        check_model_languages("en-de", "de-en")
+    for other in ("de-en", "fr-de"):
+        with pytest.raises(UserError, match=f"is en-de, so it cannot be used for {other}"):
+            check_model_languages("en-de", other)

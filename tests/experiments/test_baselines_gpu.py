@@ -12,6 +12,7 @@ from minitransformer.runs.settings import Settings
 from minitransformer.training.steppers import choose_stepper
 from tests.gpu.cases import PAIRS, SMALL
 from tests.gpu.conftest import build_folder, device, emulated, real  # noqa: F401
+from tests.toys import IDS_ONLY
 
 
 @pytest.mark.parametrize("contender", CONTENDERS[1:], ids=lambda each: each.name)
@@ -24,6 +25,8 @@ def test_a_gpu_finds_the_cpus_gradient_and_translation(contender, device):  # no
         stepper = choose_stepper(model, settings, 0, where, table)
         stepper(PAIRS, 1, 0.0)
         gradients.append(to_host(stepper.optimizer.mean))  # a tenth of the gradient
-        outputs.append(Translator(model, None, settings, where, table).search([[5, 9, 1]], beam=2))
+        outputs.append(
+            Translator(model, IDS_ONLY, settings, where, table).search([[5, 9, 1]], beam=2)
+        )
     assert np.linalg.norm(gradients[1] - gradients[0]) < 1e-4 * np.linalg.norm(gradients[0])
     assert outputs[0] == outputs[1]

@@ -101,7 +101,7 @@ def test_a_corpus_of_ones_own_after_two_false_starts(toy, tmp_path, capsys):
     corpus.write_text(f"French;English\n{rows}", encoding="utf-8")
     with pytest.raises(UserError, match="mien"):
         run(out, data=tmp_path / "mien.csv")
-    with pytest.raises(UserError, match="add --langs en-fr"):
+    with pytest.raises(UserError, match="Add --langs en-fr"):
         run(out, data=corpus)
 
     assert run(out, data=corpus, langs="en-fr").rows == {"one": {"of": ["en", "fr"]}}

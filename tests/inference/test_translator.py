@@ -16,7 +16,7 @@ from minitransformer.inference.chunks import arriving_chunks
 from minitransformer.inference.searching import even_batches
 from minitransformer.kernels.devices import CPU
 from minitransformer.runs.settings import Settings
-from tests.toys import SIZES, TEST, sentences, toy_model
+from tests.toys import IDS_ONLY, SIZES, TEST, sentences, toy_model
 
 SOURCES = [source for source, _ in TEST]
 
@@ -29,7 +29,7 @@ def translator(trained):
 @pytest.mark.parametrize("beam", [1, 4])
 def test_output_depends_on_no_neighbour_order_or_thread(beam, table, rng):
     settings = Settings(**SIZES | {"max_length": 14}, threads=2)
-    translator = Translator(toy_model(seed=3)[0], None, settings, CPU, table)
+    translator = Translator(toy_model(seed=3)[0], IDS_ONLY, settings, CPU, table)
     sources = sentences(rng, 14, 2, 1, 7, 3, 12)
     alone = [translator.search([source], beam=beam)[0] for source in sources]
     order = rng.permutation(np.arange(60) % 6)  # enough for a batch on each thread
@@ -41,7 +41,7 @@ def test_output_depends_on_no_neighbour_order_or_thread(beam, table, rng):
 def test_an_output_that_never_ends_stops_at_its_input_plus_50(max_length, longest):
     model, *_ = toy_model(max_length=max_length, positions="learned")
     table = {"output_logits": lambda x, table: x @ table.T * 0 - 99 * (np.arange(17) == END)}
-    translator = Translator(model, None, Settings(max_length=max_length), CPU, table)
+    translator = Translator(model, IDS_ONLY, Settings(max_length=max_length), CPU, table)
     assert [len(translator.search([[5, 6, END]], beam=b)[0]) for b in (1, 2)] == [longest] * 2
 
 

@@ -1,23 +1,33 @@
 """Each architecture beside transformers, on small random weights that transformers saved."""
 
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 from safetensors.numpy import load_file, save_file
 
 import minitransformer as mt
 from minitransformer.autograd import check_gradients
+from minitransformer.models import folder as published
+from minitransformer.models.base import EncoderDecoder
 from minitransformer.models.layers import rms_norm
 from minitransformer.models.llama import rotate
 from minitransformer.models.lora import add_adapters
 from minitransformer.nn import Batch
 from minitransformer.optim import Adam
 from minitransformer.runs.folder import read_config, read_model
-from tests.models.saved import CONFIGS, ENTRIES, SIZE, WEIGHTS, reopened
+from tests.models.saved import CONFIGS, ENTRIES, LLAMA, SIZE, WEIGHTS, reopened
 from tests.toys import PAIRS, VERSES
 
 GREEDY = mt.Sampling(temperature=0)
 LINES = ["one two", "three four five six seven twelve one two three", "six", "two four six"]
-TRANSLATORS, WRITERS = list(CONFIGS)[:3], list(CONFIGS)[3:]
+TRANSLATORS = [
+    kind
+    for kind, (family, _) in CONFIGS.items()
+    if issubclass(published.architectures()[family], EncoderDecoder)
+]
+WRITERS = [kind for kind in CONFIGS if kind not in TRANSLATORS]
 
 
 def opened(folder):
@@ -63,6 +73,15 @@ def assert_same_logits(torch, folder, theirs, rng):
 @pytest.mark.parametrize("kind", CONFIGS)
 def test_the_logits_of_a_padded_batch(kind, saved, torch, rng, table):
     assert_same_logits(torch, *saved(kind), rng)
+
+
+def test_the_architecture_that_the_manual_adds(saved, torch, rng, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs" / "published-models.md").read_text(encoding="utf-8")
+    defined = {}
+    exec(re.search(r"# minitransformer/models/qwen2.py\n(.*?)```", page, re.DOTALL)[1], defined)
+    monkeypatch.setitem(published.architectures(), "qwen2", defined["Qwen2"])
+    monkeypatch.setitem(CONFIGS, "qwen2", ("qwen2", LLAMA | {"head_dim": 4}))
+    assert_same_logits(torch, *saved("qwen2"), rng)
 
 
 @pytest.mark.parametrize("how", ["another head", "the head alone", "both alike", "in parts"])

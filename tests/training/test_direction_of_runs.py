@@ -76,5 +76,5 @@ def test_the_other_direction_is_not_scored(tmp_path):
     with pytest.raises(UserError, match="from de to en, but the model's direction is en-de"):
         mt.score(source=german, target=english, device="cpu")
     for where in ({"source": german, "reference": english}, {"data": folder}):
-        with pytest.raises(UserError, match="is en-de, so it cannot be scored on de-en"):
+        with pytest.raises(UserError, match="is en-de, so it cannot be used for de-en"):
             mt.evaluate(**where, langs="de-en", device="cpu")

@@ -150,7 +150,7 @@ def test_a_hook_sees_the_real_calls_alone(counting, tmp_path, documented, capsys
         return pieces.REFERENCES["decoder_layer"](*args)
 
     translator = mt.Translator.load(run.folder, own={"decoder_layer": decoder_layer})
-    [source] = translator.encode_sources(["one two"])
+    [source] = translator.encode(["one two"])
     with mt.hook(translator.model, "decoder.*.feed_forward", seen.append):
         [output] = translator.search([source], beam=1)
     assert len(output) <= len(seen) == calls.count(False) <= len(output) + 1 < len(calls)

@@ -17,6 +17,7 @@ SHRUNK = {"layers": 1, "d_model": 8, "d_ff": 8, "heads": 2, "max_length": 16, "t
 SHRUNK |= {"batch_tokens": 128, "micro_tokens": 64, "save_every": 1}
 # A stray CR on each side, in different lines: the totals agree even if the pairs shift.
 STRAY = [("one\rtwo", "eins zwei"), ("three four", "drei\rvier")]
+STRAY_IN_VAL = [("five\rsix", "fünf sechs"), ("two one", "zwei\reins")]
 NOISE = [("copied line", "copied line"), ("one", "eins " * 12), ("", "leer")]
 
 
@@ -34,7 +35,7 @@ def mirror(monkeypatch, tmp_path):
 )
 def test_from_download_to_a_score(xx, preset, pieces, mirror, tmp_path, capsys, no_curves):
     good = [*STRAY, *TRAIN[:100]]
-    archives = wmt14_archives(xx, [*good, *NOISE], [*STRAY, *VAL], TEST)
+    archives = wmt14_archives(xx, [*good, *NOISE], [*STRAY_IN_VAL, *VAL], TEST)
     mirror.publish("wmt14", archives)
     options = {"preset": preset, "settings": SHRUNK, "out": tmp_path / "run", "device": "cpu"}
     run = train("wmt14", langs=f"en-{xx}", steps=3, **options)

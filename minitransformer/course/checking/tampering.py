@@ -148,7 +148,8 @@ def matters(name: str, owner: Any, key: str, old: Any, new: Any) -> bool:
     if type(owner) is dict:  # a function's defaults
         return True
     if old is not ABSENT:
-        return is_code(old) or type(old) is float or (name.startswith(OURS) and old is not None)
+        is_constant = type(old) is float and not key.startswith("_")  # such as pi, but no timer
+        return is_code(old) or is_constant or (name.startswith(OURS) and old is not None)
     if issubclass(type(owner), type):
         inherited = any(key in vars(base) for base in owner.__mro__[1:])
         return is_code(new) and (inherited or key.startswith("__"))

@@ -74,7 +74,18 @@ class Sorter:
         loose = all(len(item.parts) == level + 1 for item in sources)
         uploads = any(upload_of(item.parts[-1]) for item in sources)
         named = any(self.is_course_name(item.parts[-1]) for item in sources)
-        return (level > 0 and not uploads) or (loose and named)
+        return (level > 0 and not uploads and self.owners(inside, level) < 2) or (loose and named)
+
+    def owners(self, inside: dict[str, list[Item]], level: int) -> int:
+        """How many folders or archives could each be a student's, even one who began nothing."""
+
+        def handed_in(item: Item) -> bool:
+            is_exercise = item.source is not None and self.is_course_name(item.parts[-1])
+            is_inside = len(item.parts) > level + 1
+            return bool(item.problem or (is_inside and (is_exercise or self.work(item))))
+
+        names = [name for name, items in inside.items() if any(map(handed_in, items))]
+        return len({version_of(name)[0] for name in names if not self.is_course_name(name)})
 
     def holds_several(self, inside: dict[str, list[Item]], level: int, *, top: bool) -> bool:
         """Whether two of these files or folders look like the work of different people."""

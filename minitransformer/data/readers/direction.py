@@ -112,10 +112,13 @@ def check_direction(pairs: Iterable[Pair], languages: tuple[str, str], name: str
 
 
 def check_model_languages(trained: str, asked: str | None, model: str = "the model") -> None:
-    """Refuse to score a model on a direction whose target language it does not write."""
-    if asked and code_of(split_languages(asked)[1]) != code_of(split_languages(trained)[1]):
+    """Refuse a direction other than the model's."""
+    if asked and any(
+        code_of(wanted) != code_of(known)
+        for wanted, known in zip(split_languages(asked), split_languages(trained), strict=True)
+    ):
         raise UserError(
-            f"The direction of {model} is {trained}, so it cannot be scored on {asked}. "
+            f"The direction of {model} is {trained}, so it cannot be used for {asked}. "
             f"Leave --langs out, or use a model trained with --langs {asked}."
         )
 

@@ -70,7 +70,7 @@ class Request:
         if self.text is not None:
             object.__setattr__(self, "architecture", LANGUAGE_MODEL)
         if self.init == "":
-            raise UserError("--init is empty. Name a run folder, or `shipped`.")
+            raise UserError("--init is empty. Name a run folder, `shipped` or hf:NAME.")
         if self.lora is not None and self.lora < 1:
             raise UserError(f"--lora {self.lora}: the rank must be 1 or more.")
         if "" in self.corpora():  # an unset shell variable must not mean the default corpus
