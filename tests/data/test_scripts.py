@@ -19,5 +19,6 @@ def test_one_model_learns_nine_scripts_by_heart(tmp_path, no_curves):
     run = train(folder, settings=MICRO, steps=150, out=tmp_path / "run", device="cpu")
     sources, targets = map(list, zip(*pairs, strict=True))
     assert Translator.load(run.folder, device="cpu").translate(sources) == targets
-    scores = evaluate(run.folder, data=folder, split="train", device="cpu")
+    known = write_folder(tmp_path / "known", train=pairs)
+    scores = evaluate(run.folder, data=known, split="all", device="cpu")
     assert (scores.bleu, scores.chrf) == pytest.approx((100, 100))

@@ -33,6 +33,7 @@ def test_the_quick_size_trains_every_row_and_seed_differently(quick):
     assert "no sqrt(d_k)" in (folder / "table.md").read_text(encoding="utf-8")
 
 
+@pytest.mark.long
 def test_a_row_is_the_same_when_its_run_is_reopened(quick):
     folder, results = quick
     for key in ("no-scaling-seed1", "no-cooldown-seed0"):
@@ -40,6 +41,7 @@ def test_a_row_is_the_same_when_its_run_is_reopened(quick):
     assert experiments.run("ablations", out=folder, device="cpu").rows == results.rows
 
 
+@pytest.mark.long
 def test_a_changed_model_is_not_opened_as_the_papers(quick):
     run = quick[0] / "runs" / "no-scaling-seed0"
     with pytest.raises(UserError, match="'unscaled' model"):

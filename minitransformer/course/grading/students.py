@@ -82,9 +82,12 @@ class Sorter:
         def handed_in(item: Item) -> bool:
             is_exercise = item.source is not None and self.is_course_name(item.parts[-1])
             is_inside = len(item.parts) > level + 1
-            return bool(item.problem or (is_inside and (is_exercise or self.work(item))))
+            is_unread = item.problem or item.parts[-1].lower().endswith((".rar", ".7z"))
+            return bool(is_unread or (is_inside and (is_exercise or self.work(item))))
 
         names = [name for name, items in inside.items() if any(map(handed_in, items))]
+        if len(names) == 1 and not self.is_course_name(names[0]):  # a folder around them all
+            return self.owners(children(inside[names[0]], level + 1), level + 1)
         return len({version_of(name)[0] for name in names if not self.is_course_name(name)})
 
     def holds_several(self, inside: dict[str, list[Item]], level: int, *, top: bool) -> bool:
