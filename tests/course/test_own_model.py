@@ -20,6 +20,7 @@ from minitransformer.data.batches import Pairs
 from minitransformer.kernels.devices import CPU
 from minitransformer.nn import Transformer
 from minitransformer.runs.settings import Settings
+from minitransformer.training import tasks
 from minitransformer.training.step import Stepper
 from tests.toys import COMMAND, IDS_ONLY, SIZES, quick_run, sentences
 
@@ -140,7 +141,9 @@ def test_a_run_repeats_exactly_so_that_a_change_means_something():
 
 @pytest.mark.parametrize("name", sorted(SUPPLIED.keys() - UNUSED))
 @pytest.mark.long
-def test_breaking_one_piece_changes_the_run(name, counting, tmp_path, no_curves):
+def test_breaking_one_piece_changes_the_run(name, counting, tmp_path, no_curves, monkeypatch):
+    monkeypatch.setattr(tasks.Translation, "merits", lambda self: [])  # so the average is kept
+
     def trained(own):
         folder = tmp_path / str(len(list(tmp_path.iterdir())))
         quick_run(counting, folder, 2, {"save_every": 1, "average": 2}, own=own)

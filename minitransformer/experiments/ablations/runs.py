@@ -59,7 +59,9 @@ def train_and_score(study: Study, variation: Variation, settings: Row, seed: int
         note(f"{variation.name} diverged with seed {seed}.")
         return row | {"diverged": True}
     loop = trained.loop
-    if not variation.averaged and (last := loop.recorder.checkpoints.latest()):
+    if variation.averaged:  # even where it is worse, and the run has therefore not kept it
+        loop.stepper.set_weights(loop.recorder.averaged()[1])
+    elif last := loop.recorder.checkpoints.latest():
         loop.stepper.set_weights(last.weights)  # Table 3 scores the last checkpoint
     pairs = trained.prepared.val[: QUICK_SENTENCES if study.size == "quick" else None]
     return row | {

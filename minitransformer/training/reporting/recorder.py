@@ -183,12 +183,16 @@ class Recorder:
             weights = self.average_or_last()
         write_arrays(self.folder / WEIGHTS, weights)
 
-    def average_or_last(self) -> dict[str, Array]:
-        """An average is worse than its last checkpoint while the model is still learning fast."""
+    def averaged(self) -> tuple[list[int], dict[str, Array]]:
+        """The steps of the last few checkpoints, and the average of their weights."""
         saved = self.checkpoints.steps("weights")
         steps = [step for step in self.steps_to_average() if step in saved]
         with pieces.using(self.stepper.table):
-            average = self.checkpoints.average(steps)
+            return steps, self.checkpoints.average(steps)
+
+    def average_or_last(self) -> dict[str, Array]:
+        """An average is worse than its last checkpoint while the model is still learning fast."""
+        steps, average = self.averaged()
         if len(steps) == 1:
             return average
         note(f"Averaging {len(steps)} checkpoints, from step {steps[0]} to {steps[-1]}.")

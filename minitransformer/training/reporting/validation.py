@@ -60,7 +60,7 @@ class Validation:
     def searched_bleu(self) -> float:
         """With the run's own search, as `evaluate --split val` gives it."""
         sources, references = zip(*self.deciding, strict=True)
-        outputs = self.translator.translate(sources, name="validation source")
+        outputs = self.translator.translate(sources, name="a sample of validation")
         return bleu(outputs, references, language=self.language)
 
     def translate(self) -> tuple[dict[str, float], list[Pair]]:
