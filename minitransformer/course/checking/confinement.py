@@ -70,6 +70,8 @@ def confine(scratch: Path, readable: Sequence[Path], *, compiles: bool) -> None:
             return (type(name) is str and not name.startswith(INSTALLED)) or library_asks()
         if event in CHANGES:
             return all(within(path, own) for path in arguments[: CHANGES[event]])
+        if event == "os.add_dll_directory":  # as many packages do on Windows, when imported
+            return library_asks()
         if event.startswith(REACHES_OUTSIDE):
             return compiles and event in STARTS_A_PROGRAM and library_asks()
         # np.fromfunction(gc.get_objects, ()) is the answer's call, though NumPy makes it.
