@@ -154,7 +154,7 @@ def test_without_a_compiler_nothing_is_failed_or_graded(no_compiler, tmp_path):
         pass
 
 
-def test_the_autograder_installs_a_compiler_only_if_it_needs_one(tmp_path):
+def test_the_autograder_installs_a_compiler_only_if_it_needs_one(no_compiler, tmp_path):
     for exercise, needed in [("19.1", False), ("19.6", True)]:
         gradescope.build_autograder(tmp_path / exercise, Scheme({find(exercise): 1}))
         with zipfile.ZipFile(tmp_path / exercise) as zipped:

@@ -6,6 +6,7 @@ import re
 import sys
 import time
 import zipfile
+from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
 
@@ -156,7 +157,11 @@ def build_autograder(target: Path, scheme: Scheme, minutes: float = MINUTES) -> 
     check_minutes(minutes)
     if target.exists():
         raise UserError(f"{target} exists. Choose another name, or delete it.")
-    scheme.verified()
+    # The autograder installs a compiler for itself, so this machine need not have one.
+    checkable = [e for e in scheme.points if not ((missing := e.load().missing) and missing())]
+    points = {entry: scheme.points[entry] for entry in checkable}
+    hidden = {entry: path for entry, path in scheme.hidden.items() if entry in checkable}
+    replace(scheme, points=points, hidden=hidden).verified()
     texts = {
         "setup.sh": SETUP.format(python="{}.{}".format(*sys.version_info)),
         "run_autograder": RUN.format(
