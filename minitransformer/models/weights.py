@@ -56,8 +56,8 @@ class Weights:
         gain, bias = (self.take(f"{name}.{part}", self.width) for part in ("weight", "bias"))
         return assemble(LayerNorm, gain=gain, bias=bias)
 
-    def rms_norm(self, name: str, eps: float) -> RMSNorm:
-        return RMSNorm(self.take(f"{name}.weight", self.width), eps)
+    def rms_norm(self, name: str, eps: float, width: int | None = None) -> RMSNorm:
+        return RMSNorm(self.take(f"{name}.weight", width or self.width), eps)
 
     def embedding(self, start: int, **options: Any) -> PublishedEmbedding:
         """`start` is the published id of the token that the decoder begins with."""

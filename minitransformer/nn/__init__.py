@@ -1,4 +1,8 @@
-"""The Transformer. Read module.py, layers.py, layout.py, attention.py, then transformer.py."""
+"""The Transformer.
+
+Read layers.py, layout.py, attention.py, embedding.py, then transformer.py. module.py has the base
+class that finds and saves a layer's weights, and cache.py serves decoding.
+"""
 
 from minitransformer.nn.attention import MultiHeadAttention
 from minitransformer.nn.config import ModelConfig

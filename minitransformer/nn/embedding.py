@@ -55,11 +55,12 @@ class Embedding(Module):
         self.table = parameter(rng.normal(0, deviation, (config.vocab_size, config.d_model)))
         if config.positions == "learned":  # Table 3, row E; as large at first as a sinusoid
             self.places = parameter(rng.normal(0, 0.5**0.5, (config.max_length, config.d_model)))
-        else:
+        else:  # a constant table, made when it is first used
             self.places = Computed(sinusoids, config.max_length, config.d_model)
 
     def __call__(self, ids: Array, positions: Array, noise: Noise) -> Tensor:
-        rate, key, places = noise.rate, noise.next_key(), beside(self.table, self.places)
+        places = beside(self.table, self.places)  # on the table's device, and in its dtype
+        rate, key = noise.rate, noise.next_key()
         return embed(self.table, places, ids=ids, positions=positions, rate=rate, key=key)
 
     def logits(self, x: Tensor) -> Tensor:

@@ -11,6 +11,7 @@ from minitransformer.search.greedy import greedy_search
 from minitransformer.search.sampling import Sampling, sample_outputs
 from minitransformer.search.uncached import UncachedDecoder
 
+# With a cache, unless the model mixes positions in a way that a cache of attention would miss.
 start_decoding = unless_uncacheable(cache.start_decoding, CachedDecoder, UncachedDecoder)
 
 __all__ = [

@@ -6,7 +6,7 @@ from minitransformer.backend import Array, array_module, to_host
 from minitransformer.data.tokenizer import END
 from minitransformer.nn import Batch, Tokens, Transformer
 
-TOKENS_A_PASS = 2000
+TOKENS_A_PASS = 2000  # which bounds the memory of the logits
 
 
 class UncachedDecoder:

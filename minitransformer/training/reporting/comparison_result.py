@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 SIGNIFICANT = 0.05
 TABLE_SUFFIXES = (".md", ".csv", ".tex")
 PANELS = {
-    "loss": "Training loss, label-smoothed",
+    "loss": "Training loss, with smoothing and any terms",
     "val_loss": "Validation loss",
     "val_bleu": "Validation BLEU, greedy",
 }
