@@ -98,6 +98,15 @@ def concatenate(addresses, axis, starts, strides, out):
             part[...] = array_at(int(address), part.shape, steps.tolist(), out.dtype)
 
 
+def matrix_addresses(base, *rest):
+    """CuPy 14.3 passes each matrix's first element, and earlier ones an address and a step."""
+    *step, out = rest
+    if step:
+        out[...] = base + step[0] * np.arange(out.shape[-1], dtype=out.dtype)
+    else:
+        out[...] = base.ctypes.data + np.tensordot(base.strides, np.indices(base.shape), 1)
+
+
 def prepare_indexing(index, length, stride, out):
     out += stride * (index % length)
 
@@ -123,9 +132,7 @@ KERNELS = {
     "fill": elementwise(lambda x: x),
     "where": elementwise(np.where),
     "arange": lambda start, step, out: np.copyto(out, start + step * np.arange(out.size)),
-    "mat_ptrs": lambda base, step, out: np.copyto(
-        out, base + step * np.arange(out.shape[-1], dtype=out.dtype)
-    ),
+    "mat_ptrs": matrix_addresses,
     "take": take,
     "scatter_add": scatter(add=True),
     "scatter_update": scatter(add=False),

@@ -2,7 +2,7 @@
 
 CuPy's modules reach CUDA through tables of function pointers, and here those point to driver.py.
 "Device" memory is the host's. The package's kernels run in the emulator, and products and CuPy's
-own kernels in NumPy. This leans on CuPy's internals, as of 14.2.
+own kernels in NumPy. This leans on CuPy's internals, as of 14.3.
 """
 
 import ctypes
