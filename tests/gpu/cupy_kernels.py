@@ -77,7 +77,10 @@ def flat_places(indices, cdim, rdim, adim):
     return (each // (cdim * rdim) * adim + indices % adim) * rdim + each % rdim
 
 
-def take(a, indices, ldim, cdim, rdim, adim, out):
+def take(a, indices, *rest):
+    """CuPy 14.3 passes cdim * rdim, and earlier ones pass ldim and cdim."""
+    *sizes, rdim, adim, out = rest
+    cdim = sizes[1] if len(sizes) == 2 else sizes[0] // rdim
     out[...] = a.flat[flat_places(np.broadcast_to(indices, out.shape), cdim, rdim, adim)]
 
 

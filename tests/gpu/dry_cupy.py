@@ -181,6 +181,7 @@ def replace_cublas():
         call(library.batched, *start, a, 0, lda, b, 0, ldb, beta, c, 0, ldc, count)
 
     cublas.create, cublas.getMathMode = lambda: next(handles), lambda handle: 0
+    cublas.getVersion = lambda handle: 131100
     cublas.destroy = cublas.setMathMode = cublas.setStream = lambda *_: None
     cublas.gemmEx = lambda handle, *arguments: call(library.gemm, *arguments[:-2])
     cublas.gemmStridedBatchedEx = lambda handle, *given: call(library.strided, *given[:-2])
