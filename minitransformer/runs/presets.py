@@ -29,7 +29,8 @@ PRESETS = {
     "small": SMALL,
     # The best that we know for minutes on a CPU. docs/records.md says what each change is worth.
     "fast": SMALL.changed(
-        {"optimizer": "muon", "batch_tokens": 2048, "steps": 2000, "warmup": 200}
+        {"optimizer": "muon", "batch_tokens": 2048, "steps": 2000}
+        | {"norm": "pre", "warmup": 100, "rate_scale": 1.4, "dropout": 0.05}
     ),
     # Transformer-Tiny (Wu et al., 2021): its peak rate of 0.005 is equation 3 times 2.53.
     "tiny": Settings(
