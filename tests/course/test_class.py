@@ -111,6 +111,7 @@ def test_a_class_is_graded(term):
 
 
 @pytest.mark.skipif(sys.platform == "win32" or not shutil.which("bash"), reason="needs bash")
+@pytest.mark.long
 def test_the_gradescope_zip_gives_the_same_marks(term):
     folder, scheme, students = term
     assert "points to 7" in run("autograder", folder / "a.zip", *scheme).stdout

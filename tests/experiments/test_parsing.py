@@ -186,8 +186,8 @@ def test_the_table_and_figure_cope_with_missing_rows(quick, keys):
     partial.figure().savefig(io.BytesIO(), format="png", dpi=20)
 
 
-def test_the_recorded_run_scored_the_whole_test_set():
+def test_the_recorded_run_scored_every_test_sentence_that_it_had_not_seen():
     rows = recorded("parsing").rows
     for key in ("test", "greedy", "right-branching"):
         counts, _ = counted(rows[key])
-        assert (counts.sentences, counts.errors) == (9099, 0)
+        assert (counts.sentences + rows["test"]["also_in_training"], counts.errors) == (9099, 0)

@@ -60,6 +60,7 @@ def signal_at(monkeypatch, step, *numbers):
     monkeypatch.setattr(Loop, "batch", batch)
 
 
+@pytest.mark.long
 def test_a_kill_at_any_moment(counting, unbroken, tmp_path, monkeypatch):
     """kill -9 leaves whatever the folder holds just then, so take a copy at each change to it."""
     folder, moments = tmp_path / "run", []
