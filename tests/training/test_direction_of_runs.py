@@ -23,7 +23,7 @@ def begun_earlier(tmp_path, data, pairs_read):
     aligned = write_folder(tmp_path / "as read", train=pairs_read)
     corpus = replace(open_corpus(aligned, "en-de", columns="1,2"), split_version=1)
     tokens = prepare_for(corpus, config.settings, tokenizer)
-    config = replace(config, data=str(data), data_fingerprint=tokens.fingerprint)
+    config = replace(config, data=str(data), more_data=(), data_fingerprint=tokens.fingerprint)
     folder = tmp_path / "run"
     folder.mkdir()
     write_config(folder, replace(config, split_version=1), tokenizer)
