@@ -10,6 +10,7 @@ import pytest
 
 from minitransformer import Translator
 from minitransformer.data.phrasebook import SUGGESTIONS, unknown_words
+from minitransformer.inference.demo.knowledge import sentences_to_try
 from tests.toys import COMMAND
 
 ROOT = Path(__file__).parents[1]
@@ -43,17 +44,20 @@ SHIPPED = {
         "Eine Frau in einem roten Mantel wartet auf den Bus."
     ),
     "Several construction workers are taking a break on the roof of a tall building.": (
-        "Mehrere Bauarbeiter machen eine Pause auf dem Dach eines hohen Gebäudes."
+        "Mehrere Bauarbeiter machen auf dem Dach eines hohen Gebäudes eine Pause."
     ),
+    "A street musician plays the violin while tourists take pictures of him.": (
+        "Ein Straßenmusiker spielt Geige, während Touristen Fotos von ihm machen."
+    ),
+    "Thank you very much.": "Danke sehr.",
+    "Where is the nearest station?": "Wo ist der nächste Bahnhof?",
+    "I forgot my umbrella at home.": "Ich habe meinen Schirm zu Hause vergessen.",
 }
 # The chapters show or score the shipped model's mistakes on these. Each has a sign of its mistake.
 SHIPPED_MISTAKES = {
-    "The bench is too hard for the two men who built it.": "Die Bank versucht",
-    "Professor Okonkwo postponed the quarterly audit until 2031.": "P-P-P",
+    "The bench is too hard for the two men who built it.": "zu schwierig",
+    "Professor Okonkwo postponed the quarterly audit until 2031.": "Quarter",
     "Two children are playing football in a park.": "Football",
-    "A street musician plays the violin while tourists take pictures of him.": (
-        "während Touristen fotografiert"
-    ),
 }
 OUTSIDE_THE_PHRASEBOOK = "Attention is all you need."
 
@@ -91,6 +95,7 @@ def test_every_offered_sentence_is_in_this_file(find):
 
 def test_the_shipped_model_translates_its_sentences():
     translator = Translator.load(device="cpu")
+    assert set() < set(sentences_to_try(translator)) <= SHIPPED.keys()
     assert translator.translate(list(SHIPPED)) == list(SHIPPED.values())
     wrong = translator.translate(list(SHIPPED_MISTAKES))
     for sign, translation in zip(SHIPPED_MISTAKES.values(), wrong, strict=True):
