@@ -55,7 +55,7 @@ class Embedding(Module):
         self.table = parameter(rng.normal(0, deviation, (config.vocab_size, config.d_model)))
         if config.positions == "learned":  # Table 3, row E; as large at first as a sinusoid
             self.places = parameter(rng.normal(0, 0.5**0.5, (config.max_length, config.d_model)))
-        else:  # a constant table, made when it is first used
+        else:  # a constant table, which is not learned
             self.places = Computed(sinusoids, config.max_length, config.d_model)
 
     def __call__(self, ids: Array, positions: Array, noise: Noise) -> Tensor:

@@ -27,7 +27,7 @@ SMALL = Settings(
 )
 PRESETS = {
     "small": SMALL,
-    # The best that we know for minutes on a CPU. docs/records.md says what each change is worth.
+    # The best that we know for minutes on a CPU. docs/records.md has its lead over `small`.
     "fast": SMALL.changed(
         {"optimizer": "muon", "batch_tokens": 2048, "steps": 2000}
         | {"norm": "pre", "warmup": 100, "rate_scale": 1.4, "dropout": 0.05}
