@@ -38,7 +38,7 @@ SEARCH |= {"draft_tokens", "keep_probability", "residual_distribution", "verify_
 SEARCH |= {"quantize_rows", "dequantize_rows"}  # like a search, they act on a finished model
 TRAINER = {"token_batches", "accumulate_gradients", "learning_rate", "clip_norm", "adam_update"}
 TRAINER |= {"average_weights", "cut_windows", "bits_per_byte"}
-TRAINER |= {"build_optimizer", "rate_schedule"}
+TRAINER |= {"build_optimizer", "rate_schedule", "two_pass_loss"}
 TRAINER |= {"reply_mask", "masked_loss", "label_log_probabilities", "sum_by_reply", "dpo_loss"}
 TRAINER |= {"group_advantages", "clipped_objective", "kl_estimate", "distillation_loss"}
 

@@ -13,6 +13,7 @@ ADD_AND_NORM = DROPOUT | {"add_dropped", "add", "unbroadcast", "layer_norm"}
 EMBED = DROPOUT | {"gather", "multiply", "add", "unbroadcast"}
 OUTPUT_LOGITS = frozenset({"matmul", "transpose", "unbroadcast"})
 OUTPUT_LOSS = OUTPUT_LOGITS | {"output_logits", "cross_entropy", "log_softmax", "smoothed_targets"}
+TWO_PASS_LOSS = OUTPUT_LOSS | {"softmax", "add", "multiply", "divide"}
 ATTENTION = frozenset(
     {"scaled_dot_product_attention", "softmax", "mask_scores", "padding_mask", "causal_mask"}
     | {"split_heads", "merge_heads", "gather", "reshape", "transpose"}

@@ -9,7 +9,8 @@ from typing import Any
 from minitransformer import ops
 from minitransformer.autograd import Backward, Tensor, op
 from minitransformer.backend import Array, array_module
-from minitransformer.nn import Batch, Noise
+from minitransformer.nn import Batch, Embedding, Noise
+from minitransformer.pieces import piece
 from minitransformer.training.terms import log_term
 
 
@@ -30,6 +31,20 @@ def symmetric_kl(a: Array, b: Array) -> tuple[Array, Backward]:
     return (by_p - by_q).sum() / 2, backward
 
 
+@piece
+def two_pass_loss(
+    embedding: Embedding, a: Tensor, b: Tensor, *, labels: Array, smoothing: float, weight: float
+) -> tuple[Tensor, Tensor]:
+    """The loss of two passes' outputs, and for the log the part that their divergence adds.
+
+    a, b: (N, D), labels: (N,) -> (), ()
+    """
+    logits = embedding.logits(a), embedding.logits(b)
+    first, second = (ops.cross_entropy(x, labels=labels, smoothing=smoothing) for x in logits)
+    term = weight * symmetric_kl(*logits)
+    return (first + second) / 2 + term, term
+
+
 class Consistent:
     """Stands for a model in a training step, with the loss of two passes."""
 
@@ -37,9 +52,9 @@ class Consistent:
         self.model, self.weight = model, weight
 
     def loss(self, batch: Batch, noise: Noise, smoothing: float) -> Tensor:
-        # Each use of `noise` draws new masks.
-        a, b = (self.model.embedding.logits(self.model(batch, noise)) for _ in range(2))
-        first, second = (
-            ops.cross_entropy(logits, labels=batch.labels, smoothing=smoothing) for logits in (a, b)
+        a, b = self.model(batch, noise), self.model(batch, noise)  # each use draws new masks
+        loss, term = two_pass_loss(
+            self.model.embedding, a, b, labels=batch.labels, smoothing=smoothing, weight=self.weight
         )
-        return (first + second) / 2 + log_term("consistency", self.weight * symmetric_kl(a, b))
+        log_term("consistency", term)
+        return loss

@@ -30,8 +30,8 @@ UNUSED = {"subtract", "power", "reduce_sum", "exp", "log", "tanh", "sigmoid"}
 # Nor does a translator's run need these. tests/language holds that a language model's runs them.
 UNUSED |= {"causal_stack", "cut_windows", "bits_per_byte", "slide_context"}
 UNUSED |= {"tempered_softmax", "keep_top_k", "keep_top_p"}
-# Only --teacher, --draft, 8-bit weights and chat run these. Their own tests hold that they do.
-UNUSED |= {"distillation_loss", "quantize_rows", "dequantize_rows"}
+# Only --teacher, consistency, --draft, 8-bit weights and chat run these, as their own tests show.
+UNUSED |= {"distillation_loss", "two_pass_loss", "quantize_rows", "dequantize_rows"}
 UNUSED |= {"draft_tokens", "keep_probability", "residual_distribution", "verify_draft"}
 UNUSED |= {name for name, entry in SUPPLIED.items() if entry.chapter == 22}
 SEARCH = {"greedy_search", "beam_search", "length_penalty", "best_continuations", "can_still_win"}

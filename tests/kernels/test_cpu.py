@@ -14,6 +14,7 @@ from minitransformer.nn import attention, embedding, layers
 from minitransformer.nn.layout import START
 from minitransformer.randomness import Key
 from minitransformer.search import beam, start_decoding
+from minitransformer.training import consistency
 
 TUNED = {kernel.replaces: kernel for kernel in KERNELS}
 CONFIG = nn.ModelConfig(vocab_size=41, layers=2, d_model=12, d_ff=10, heads=3, d_k=5, d_v=2)
@@ -127,6 +128,26 @@ def output_loss(rng, dtype):
             yield pieces.call("output_loss", *inputs, **targets).data
 
 
+def two_pass_loss(rng, dtype):
+    # Several blocks and parts; then logits in the hundreds; then a weight that cannot divide.
+    many = (loss.BLOCK_ROWS + 1, 300, 1, 0.1, 1.5)
+    for tokens, vocabulary, scale, smoothing, weight in many, (9, 11, 8, 0, 0.1), (1, 5, 1, 0.1, 0):
+        layer, terms = nn.Embedding(replace(CONFIG, vocab_size=vocabulary), rng), []
+        constants = {"labels": rng.integers(0, vocabulary, tokens), "smoothing": smoothing}
+
+        def total(a, b, table, layer=layer, terms=terms, **constants):
+            layer.table = table
+            found, term = consistency.two_pass_loss(layer, a, b, **constants)
+            terms.append(term.data)
+            return found
+
+        shapes = (tokens, 12), (tokens, 12), (vocabulary, 12)
+        yield from differentiate(
+            total, rng, dtype, *shapes, scale=scale, weight=weight, **constants
+        )
+        yield from terms
+
+
 def adam_update(rng, dtype):
     weights = rng.normal(size=adam.BLOCK + 7).astype(dtype)
     mean, square = np.zeros_like(weights), np.zeros_like(weights)
@@ -202,6 +223,7 @@ CASES = {
 }
 CASES |= {"output_loss": output_loss, "adam_update": adam_update, "attention": one_text}
 CASES |= {"start_decoding": lambda *given: chain(decoding(*given), decoding_in_runs(*given))}
+CASES |= {"two_pass_loss": two_pass_loss}
 CASES |= {"best_continuations": best_continuations, "beam_search": beam_search}
 
 

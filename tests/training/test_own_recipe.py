@@ -232,6 +232,20 @@ def test_symmetric_kl_is_the_mean_of_the_two_divergences(rng):
     check_gradients(symmetric_kl, a, b)
 
 
+def test_a_run_with_consistency_trains_on_the_piece(counting, tmp_path):
+    weights = []
+
+    def two_pass_loss(embedding, a, b, *, weight, **targets):
+        weights.append(weight)
+        assert not np.array_equal(a.data, b.data)
+        return a.sum() * 0 + 2 * len(a.data), a.sum() * 0 + len(a.data)
+
+    quick_run(counting, tmp_path, 1, {"consistency": 3}, own={"two_pass_loss": two_pass_loss})
+    [row] = [row for row in read_metrics(tmp_path) if "loss" in row]
+    assert set(weights) == {3}
+    assert (row["loss"], row["terms"]["consistency"]) == pytest.approx((2, 1))
+
+
 def test_the_pages_program_runs(capsys):
     [program] = re.findall(r"```python\n(import .*?)```", PAGE, re.DOTALL)
     exec(program, {})

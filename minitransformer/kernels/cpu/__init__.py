@@ -5,6 +5,7 @@ from minitransformer.kernels.cpu.adam import adam_update
 from minitransformer.kernels.cpu.attention import multi_head_attention
 from minitransformer.kernels.cpu.beam import beam_search
 from minitransformer.kernels.cpu.cache import start_decoding
+from minitransformer.kernels.cpu.consistency import two_pass_loss
 from minitransformer.kernels.cpu.continuations import best_continuations
 from minitransformer.kernels.cpu.embed import embed
 from minitransformer.kernels.cpu.linear import feed_forward, linear
@@ -22,6 +23,7 @@ KERNELS = (
     Kernel("layer_norm", layer_norm),
     Kernel("add_and_norm", add_and_norm, covers.ADD_AND_NORM),
     Kernel("output_loss", output_loss, covers.OUTPUT_LOSS),
+    Kernel("two_pass_loss", two_pass_loss, covers.TWO_PASS_LOSS),
     Kernel("adam_update", adam_update),
     Kernel("start_decoding", start_decoding, covers.DECODER),
     Kernel("best_continuations", best_continuations, covers.BEST_CONTINUATIONS),
