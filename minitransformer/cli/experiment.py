@@ -23,7 +23,7 @@ EXPERIMENTS = {
 def experiment(
     context: typer.Context,
     size: Annotated[
-        str, Option(metavar="quick|recorded|paper", help="Seconds, up to hours, or GPU-days.")
+        str, Option(metavar="quick|recorded|long|paper", help="Seconds, up to hours, or GPU-days.")
     ] = "quick",
     data: Annotated[
         str | None, Option(metavar="NAME|PATH", help="In place of the size's own corpus.")

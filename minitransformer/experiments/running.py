@@ -79,7 +79,10 @@ def claim(folder: Path, purpose: dict[str, str | None]) -> None:
         write_json(folder / STUDY, purpose)
 
 
-def recorded(name: str) -> Results:
-    """Our results at the recorded size. docs/experiments.md says how they were made."""
+def recorded(name: str, size: str = "recorded") -> Results:
+    """Our results at this size. docs/experiments.md says how they were made."""
     experiment_named(name)
-    return Results(**read_json(RECORDED / f"{name}.json"))
+    path = RECORDED / (f"{name}.json" if size == "recorded" else f"{name}-{size}.json")
+    if not path.exists():
+        raise UserError(f"The package has no results of {name} at the size {size!r}.")
+    return Results(**read_json(path))

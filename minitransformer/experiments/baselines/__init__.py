@@ -9,6 +9,6 @@ The comparison:           recipe.py, flops.py, contest.py, report.py
 from minitransformer.experiments.baselines.contest import measure
 from minitransformer.experiments.baselines.report import figure, table
 
-DATA = {"quick": "phrasebook", "recorded": "multi30k"}
+DATA = {"quick": "phrasebook", "recorded": "multi30k", "long": "multi30k"}
 
 __all__ = ["DATA", "figure", "measure", "table"]

@@ -1,4 +1,4 @@
-"""The runs: every model's trials, then every model's final run."""
+"""The runs: every model's trials, then every model's final run with each seed."""
 
 import math
 import os
@@ -8,7 +8,13 @@ from typing import Any
 
 from minitransformer.data.batches import Batches
 from minitransformer.experiments.baselines.flops import spending
-from minitransformer.experiments.baselines.recipe import CONTENDERS, TERMS, Contender, Stage
+from minitransformer.experiments.baselines.recipe import (
+    CONTENDERS,
+    ONE_HEAD,
+    TERMS,
+    Contender,
+    Stage,
+)
 from minitransformer.experiments.results import Row
 from minitransformer.experiments.study import Study
 from minitransformer.inference.scoring.evaluation import score_pairs
@@ -18,28 +24,32 @@ from minitransformer.training.planning.plan import Request, plan_new
 from minitransformer.training.reporting.metrics import read_metrics
 from minitransformer.training.reporting.progress import Diverged
 
-PRESET, SEED = "small", 0
-
 
 def measure(study: Study) -> None:
     terms = TERMS[study.size]
 
-    def run(contender: Contender, label: str, stage: Stage, rate: float | None) -> Row | None:
-        key = f"{contender.name}-{label}"
+    def run(
+        model: Contender, label: str, stage: Stage, rate: float | None, seed: int
+    ) -> Row | None:
+        key = f"{model.name}-{label}"
         # The predecessors' own ops have no 16-bit kernels, so all models use float32.
-        settings = terms.settings | contender.shapes[study.size] | {"precision": "float32"}
+        settings = terms.settings | model.shapes[study.size] | {"precision": "float32"}
         recipe = {"settings": settings, "peak_rate": rate, **asdict(stage)}
-        make = partial(train, study, key, contender, settings, stage, rate)
+        make = partial(train, study, key, model, settings, stage, rate, seed)
         return study.measure(key, recipe, make)
 
-    def tune(contender: Contender) -> float | None:
+    def tune(model: Contender) -> float | None:
         if terms.trial is None:
             return terms.peak_rates[0]
-        return best_rate([run(contender, f"trial-{r}", terms.trial, r) for r in terms.peak_rates])
+        trial, seed = terms.trial, terms.seeds[0]
+        return best_rate([run(model, f"trial-{r}", trial, r, seed) for r in terms.peak_rates])
 
-    rates = [tune(contender) for contender in CONTENDERS]
-    for contender, rate in zip(CONTENDERS, rates, strict=True):
-        run(contender, "final", terms.final, rate)
+    rates = {model.architecture.name: tune(model) for model in CONTENDERS}
+    finalists = [model for model in (*CONTENDERS, ONE_HEAD) if study.size in model.shapes]
+    for seed in terms.seeds:  # a whole table first, and then its error bars
+        label = "final" if len(terms.seeds) == 1 else f"final-seed{seed}"
+        for model in finalists:
+            run(model, label, terms.final, rates[model.architecture.name], seed)
 
 
 def best_rate(trials: list[Row | None]) -> float | None:
@@ -69,18 +79,19 @@ def train(
     settings: dict[str, Any],
     stage: Stage,
     peak_rate: float | None,
+    seed: int,
 ) -> Row:
+    terms, architecture = TERMS[study.size], contender.architecture
     if peak_rate is None:
         raise UserError(
-            f"{key} takes its rate from the {contender.name} trials, which are unfinished or all "
-            f"diverged. To finish them, use --only {contender.name}."
+            f"{key} takes its rate from the {architecture.name} trials, which are unfinished or "
+            f"all diverged. To finish them, use --only {architecture.name}-trial."
         )
-    terms, architecture = TERMS[study.size], contender.architecture
     request = Request(
-        study.corpus, study.langs, PRESET, settings, None, SEED, study.encoding, architecture
+        study.corpus, study.langs, terms.preset, settings, None, seed, study.encoding, architecture
     )
     config, _, data = plan_new(request)
-    batches = Batches(data.source, data.target, config.settings.batch_tokens, SEED)
+    batches = Batches(data.source, data.target, config.settings.batch_tokens, seed)
     spent = list(spending(contender.products, config.settings, batches, stage.flops))
     settings = settings | schedule(stage, len(spent), peak_rate, config.settings.d_model)
     row: Row = {"model": contender.name, "final": stage is terms.final, "peak_rate": peak_rate}
@@ -88,7 +99,9 @@ def train(
 
     resumed, began = (study.folder / "runs" / key).exists(), cpu_seconds()
     try:
-        trained = study.train(key, settings, preset=PRESET, seed=SEED, architecture=architecture)
+        trained = study.train(
+            key, settings, preset=terms.preset, seed=seed, architecture=architecture
+        )
     except Diverged:
         return row | {"diverged": True}
     # What an earlier process spent on the run is not known.

@@ -1,4 +1,4 @@
-"""The models compared, and their budgets. All other settings are the `small` preset's."""
+"""The models compared, and their budgets. All other settings are a preset's."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -11,31 +11,36 @@ from minitransformer.runs.architecture import TRANSFORMER, Architecture
 
 @dataclass(frozen=True)
 class Contender:
+    name: str
     architecture: Architecture
     products: flops.Products
-    shapes: dict[str, dict[str, Any]]  # for each size, settings that match the parameter counts
+    shapes: dict[str, dict[str, Any]]  # for each size that it runs in, to match parameter counts
 
-    @property
-    def name(self) -> str:
-        return self.architecture.name
+
+def shapes(quick: dict[str, Any], full: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    return {"quick": quick, "recorded": full, "long": full}
 
 
 CONTENDERS = (
-    Contender(TRANSFORMER, flops.transformer_products, {"quick": {"d_ff": 64}, "recorded": {}}),
+    Contender("transformer", TRANSFORMER, flops.transformer_products, shapes({"d_ff": 64}, {})),
     Contender(
+        "recurrent",
         RECURRENT,
         flops.recurrent_products,
-        {"quick": {"layers": 1, "d_ff": 32}, "recorded": {"layers": 1, "d_ff": 128}},
+        shapes({"layers": 1, "d_ff": 32}, {"layers": 1, "d_ff": 128}),
     ),
     Contender(
+        "convolutional",
         CONVOLUTIONAL,
         flops.convolutional_products,
-        {
-            "quick": {"layers": 3, "d_ff": 30, "positions": "learned"},
-            "recorded": {"layers": 3, "d_ff": 120, "positions": "learned"},
-        },
+        shapes(
+            {"layers": 3, "d_ff": 30, "positions": "learned"},
+            {"layers": 3, "d_ff": 120, "positions": "learned"},
+        ),
     ),
 )
+# It has no trials. As in Table 3, it takes the rate of the Transformer that it varies.
+ONE_HEAD = Contender("one-head", TRANSFORMER, flops.transformer_products, {"long": {"heads": 1}})
 
 
 @dataclass(frozen=True)
@@ -47,13 +52,15 @@ class Stage:
 
 @dataclass(frozen=True)
 class Terms:
-    """Each model has a trial at each peak rate, and its final run at the best of them."""
+    """Each model has a trial at each peak rate, and its final runs at the best of them."""
 
     settings: dict[str, Any]
     peak_rates: tuple[float, ...]
     trial: Stage | None  # without trials, all take the first rate
     final: Stage
     test_sentences: int | None = None  # all
+    preset: str = "small"
+    seeds: tuple[int, ...] = (0,)  # of the final runs; trials take the first
 
 
 TERMS = {
@@ -69,5 +76,15 @@ TERMS = {
         peak_rates=(0.002, 0.004, 0.008),
         trial=Stage(1e12, warmup=1 / 3, validations=1),
         final=Stage(8e12, warmup=1 / 6, validations=8),
+    ),
+    # Muon gets much nearer to convergence than Adam does. There are no trials, since short ones
+    # favour a higher rate than a long run can use.
+    "long": Terms(
+        {"vocab_size": 8000, "dropout": 0.1, "alpha": 0.6},
+        peak_rates=(0.01,),
+        trial=None,
+        final=Stage(3e13, warmup=1 / 40, validations=6),
+        preset="fast",
+        seeds=(0, 1, 2),
     ),
 }
