@@ -2,15 +2,18 @@
 
 import json
 import math
+import re
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import pytest
 
 from minitransformer import UserError
 from minitransformer.experiments import recorded, run
 from minitransformer.experiments.baselines.recipe import TERMS, Stage
-from minitransformer.experiments.baselines.report import MODELS
+from minitransformer.experiments.baselines.report import FINALISTS, MODELS
+from minitransformer.runs.folder import read_config
 from minitransformer.training.reporting.metrics import Metrics, read_metrics
 
 
@@ -83,6 +86,49 @@ def test_the_report_copes_with_missing_rows(kept):
     for key, row in whole.rows.items():
         assert (f" {math.exp(row['val_loss']):.2f} " in some.table()) == (key in kept)
     assert len(some.figure().axes[0].lines) == sum(row["final"] for row in some.rows.values())
+
+
+def test_each_seed_trains_every_model_and_one_head_at_the_transformers_rate(
+    counting, tmp_path, monkeypatch, no_curves
+):
+    short, quick = Stage(3e8, warmup=0.5, validations=1), TERMS["quick"]
+    terms = replace(TERMS["long"], settings=quick.settings, final=short, seeds=(0, 5))
+    monkeypatch.setitem(TERMS, "long", replace(terms, test_sentences=2))
+    only = ["transformer", "one-head"]
+    results = run("baselines", size="long", data=counting, out=tmp_path, device="cpu", only=only)
+
+    for model, heads in ("transformer", 4), ("one-head", 1):
+        for seed in 0, 5:
+            config, _ = read_config(tmp_path / "runs" / f"{model}-final-seed{seed}")
+            assert (config.preset, config.seed, config.settings.heads) == ("fast", seed, heads)
+    assert {row["peak_rate"] for row in results.rows.values()} == {0.01}
+    assert len({row["val_loss"] for row in results.rows.values()}) == 4
+
+
+def test_seeds_are_tested_against_the_transformers_and_one_that_diverged_is_counted():
+    whole = recorded("baselines")
+    row = whole.rows["transformer-final"]
+    bleus = {"transformer": (10, 12, 14), "recurrent": (13, 15, 17), "convolutional": (9,)}
+    rows = [row | {"model": model, "bleu": bleu} for model in bleus for bleu in bleus[model]]
+    rows.append(row | {"model": "recurrent", "diverged": True})
+    table = replace(whole, rows=dict(enumerate(rows))).table()
+
+    assert re.search(r"recurrent .* 4, 1 diverged .* 15\.0 ± 2\.0", table)
+    # t = 1.84, with 4 degrees of freedom. One run of a model is not enough for a test.
+    assert re.search(r"recurrent +\| \+0\.00 \| 1 +\| \+3\.00 \| 0\.14 \|$", table)
+
+
+def test_the_long_runs_are_whole_and_the_docs_show_them():
+    results = recorded("baselines", "long")
+    keys = {f"{model}-final-seed{seed}" for model in FINALISTS for seed in TERMS["long"].seeds}
+    assert set(results.rows) == keys
+    assert all(
+        0.999 < row["flops"] / TERMS["long"].final.flops <= 1 for row in results.rows.values()
+    )
+    page = Path(__file__).parents[2] / "docs" / "experiments" / "baselines.md"
+    assert results.table() in page.read_text(encoding="utf-8")
+    with pytest.raises(UserError, match="no results of layers at the size 'long'"):
+        recorded("layers", "long")
 
 
 def test_a_final_run_waits_for_its_trials_and_takes_the_best_that_did_not_diverge(
