@@ -78,6 +78,8 @@ def source_is_edited(config: ModelConfig, training: bool) -> str:
     with pieces.only(kernels), no_grad():
         if cache_difference(searched_steps(start_decoding, model, np, 3)):
             return "decoding"
+    if training and (found := two_pass_difference(kernels, model)):
+        return found
     arrays, results = abs(rng.normal(size=(4, 3, 5))), []
     for table in ({}, kernels):
         with pieces.only(table):
@@ -86,6 +88,22 @@ def source_is_edited(config: ModelConfig, training: bool) -> str:
             results.append((state, best_continuations(arrays, arrays[..., 0], 4, [0])[0]))
     plain, fast = results
     both = zip(("adam_update", "best_continuations"), fast, plain, strict=True)
+    return first_difference(both, Tolerance(1e-6))
+
+
+def two_pass_difference(kernels: Table, model: Transformer) -> str:
+    """The loss of `consistency`, which model.loss does not reach."""
+    if "two_pass_loss" not in pieces.REFERENCES:  # the trainer is not loaded, so nothing calls it
+        return ""
+    outputs, results = np.random.default_rng(0).normal(size=(2, 3, model.config.d_model)), []
+    constants = {"labels": np.arange(3), "smoothing": 0.1, "weight": 0.7}
+    for table in ({}, kernels):
+        a, b = (Tensor(each, requires_grad=True) for each in outputs)
+        with pieces.only(table):
+            loss, term = pieces.call("two_pass_loss", model.embedding, a, b, **constants)
+            loss.backward()
+        results.append((loss.data, term.data, a.grad, b.grad))
+    both = (("two_pass_loss", fast, plain) for plain, fast in zip(*results, strict=True))
     return first_difference(both, Tolerance(1e-6))
 
 

@@ -30,6 +30,7 @@ ALWAYS_THE_LIBRARYS = {
     "start_decoding": "one line that makes a CachedDecoder, where a device can put its own",
     "build_optimizer": "chooses a class from the settings; exercise 4.6 writes an optimizer",
     "rate_schedule": "the preset's scale and cooldown, on the learning_rate of exercise 10.3",
+    "two_pass_loss": "the loss of `consistency`, which no chapter teaches; a piece for its kernel",
 }
 
 

@@ -11,10 +11,13 @@ from minitransformer import UserError, nn, optim, pieces
 from minitransformer.autograd import Tensor, check_gradients
 from minitransformer.data.batches import Pairs
 from minitransformer.kernels.devices import CPU
+from minitransformer.kernels.verify import verified
 from minitransformer.runs.folder import read_config, read_weights
 from minitransformer.runs.settings import Settings, read_settings
+from minitransformer.training import consistency
 from minitransformer.training.consistency import symmetric_kl
 from minitransformer.training.loop import Loop
+from minitransformer.training.parallel.processes import shard_pieces, workers_can_run
 from minitransformer.training.recipe import rate_schedule
 from minitransformer.training.reporting.metrics import read_metrics
 from minitransformer.training.steppers import choose_stepper
@@ -244,6 +247,21 @@ def test_a_run_with_consistency_trains_on_the_piece(counting, tmp_path):
     [row] = [row for row in read_metrics(tmp_path) if "loss" in row]
     assert set(weights) == {3}
     assert (row["loss"], row["terms"]["consistency"]) == pytest.approx((2, 1))
+
+
+def test_an_edit_to_the_divergence_is_not_bypassed_by_the_kernel(monkeypatch):
+    def kernel_is_used():
+        return "two_pass_loss" in verified(CPU.table(), toy_model()[0], np, training=True)
+
+    assert kernel_is_used()
+    monkeypatch.setattr(consistency, "symmetric_kl", lambda a, b: 2 * symmetric_kl(a, b))
+    assert not kernel_is_used()
+
+
+def test_worker_processes_get_the_kernel_of_consistency_and_leave_a_users_version_here():
+    assert "two_pass_loss" in shard_pieces(CPU.table())
+    assert workers_can_run(toy_model()[0], CPU.table())
+    assert not workers_can_run(toy_model()[0], CPU.table({"two_pass_loss": print}))
 
 
 def test_the_pages_program_runs(capsys):
