@@ -36,11 +36,12 @@ SEARCH |= {"best_continuations", "length_penalty", "can_still_win"}
 SEARCH |= {"tempered_softmax", "keep_top_k", "keep_top_p", "slide_context", "shared_start"}
 SEARCH |= {"draft_tokens", "keep_probability", "residual_distribution", "verify_draft"}
 SEARCH |= {"quantize_rows", "dequantize_rows"}  # like a search, they act on a finished model
-TRAINER = {"token_batches", "accumulate_gradients", "learning_rate", "clip_norm", "adam_update"}
-TRAINER |= {"average_weights", "cut_windows", "bits_per_byte"}
-TRAINER |= {"build_optimizer", "rate_schedule", "two_pass_loss"}
-TRAINER |= {"reply_mask", "masked_loss", "label_log_probabilities", "sum_by_reply", "dpo_loss"}
-TRAINER |= {"group_advantages", "clipped_objective", "kl_estimate", "distillation_loss"}
+# What the trainer's forward and backward passes call, besides the model.
+PASSES = {"accumulate_gradients", "two_pass_loss", "distillation_loss", "masked_loss", "dpo_loss"}
+PASSES |= {"label_log_probabilities", "sum_by_reply", "clipped_objective", "kl_estimate"}
+TRAINER = PASSES | {"token_batches", "learning_rate", "clip_norm", "adam_update", "average_weights"}
+TRAINER |= {"build_optimizer", "rate_schedule", "cut_windows", "bits_per_byte"}
+TRAINER |= {"reply_mask", "group_advantages"}
 
 _table: ContextVar[Table] = ContextVar("table", default=MappingProxyType({}))
 _covered_by: dict[Function, frozenset[str]] = {}  # for each kernel's function

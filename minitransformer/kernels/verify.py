@@ -78,8 +78,6 @@ def source_is_edited(config: ModelConfig, training: bool) -> str:
     with pieces.only(kernels), no_grad():
         if cache_difference(searched_steps(start_decoding, model, np, 3)):
             return "decoding"
-    if training and (found := two_pass_difference(kernels, model)):
-        return found
     arrays, results = abs(rng.normal(size=(4, 3, 5))), []
     for table in ({}, kernels):
         with pieces.only(table):
@@ -91,20 +89,27 @@ def source_is_edited(config: ModelConfig, training: bool) -> str:
     return first_difference(both, Tolerance(1e-6))
 
 
-def two_pass_difference(kernels: Table, model: Transformer) -> str:
-    """The loss of `consistency`, which model.loss does not reach."""
-    if "two_pass_loss" not in pieces.REFERENCES:  # the trainer is not loaded, so nothing calls it
-        return ""
+@self_check()
+def verified_two_passes(table: Table) -> Table:
+    """As `verified`, for the loss of `consistency`, which model.loss does not reach."""
+    if "two_pass_loss" not in table.keys() - pieces.own_pieces(table).keys():
+        return table
+    with pieces.only({}):
+        model = Transformer(MINIATURE)
+        model.flatten(dtype=np.float64)
     outputs, results = np.random.default_rng(0).normal(size=(2, 3, model.config.d_model)), []
     constants = {"labels": np.arange(3), "smoothing": 0.1, "weight": 0.7}
-    for table in ({}, kernels):
-        a, b = (Tensor(each, requires_grad=True) for each in outputs)
-        with pieces.only(table):
+    for each in ({}, {"two_pass_loss": table["two_pass_loss"]}):
+        a, b = (Tensor(output, requires_grad=True) for output in outputs)
+        with pieces.only(each):
             loss, term = pieces.call("two_pass_loss", model.embedding, a, b, **constants)
             loss.backward()
         results.append((loss.data, term.data, a.grad, b.grad))
     both = (("two_pass_loss", fast, plain) for plain, fast in zip(*results, strict=True))
-    return first_difference(both, Tolerance(1e-6))
+    if not first_difference(both, Tolerance(1e-6)):
+        return table
+    note("Taking the plain path for two_pass_loss, which is slower: its kernel differs from it.")
+    return {name: function for name, function in table.items() if name != "two_pass_loss"}
 
 
 def small_batch(model: Any, xp: Any, seed: int = 0, longest: int = 7) -> Batch:

@@ -11,10 +11,12 @@ import pytest
 
 from minitransformer import UserError
 from minitransformer.experiments import recorded, run
-from minitransformer.experiments.baselines.recipe import TERMS, Stage
-from minitransformer.experiments.baselines.report import FINALISTS, MODELS
+from minitransformer.experiments.baselines.recipe import CONTENDERS, TERMS, Stage
+from minitransformer.experiments.baselines.report import NAMES
 from minitransformer.runs.folder import read_config
 from minitransformer.training.reporting.metrics import Metrics, read_metrics
+
+MODELS = [model.name for model in CONTENDERS]
 
 
 @pytest.fixture(scope="module")
@@ -120,7 +122,7 @@ def test_seeds_are_tested_against_the_transformers_and_one_that_diverged_is_coun
 
 def test_the_long_runs_are_whole_and_the_docs_show_them():
     results = recorded("baselines", "long")
-    keys = {f"{model}-final-seed{seed}" for model in FINALISTS for seed in TERMS["long"].seeds}
+    keys = {f"{model}-final-seed{seed}" for model in NAMES for seed in TERMS["long"].seeds}
     assert set(results.rows) == keys
     assert all(
         0.999 < row["flops"] / TERMS["long"].final.flops <= 1 for row in results.rows.values()

@@ -11,7 +11,7 @@ from minitransformer import UserError, nn, optim, pieces
 from minitransformer.autograd import Tensor, check_gradients
 from minitransformer.data.batches import Pairs
 from minitransformer.kernels.devices import CPU
-from minitransformer.kernels.verify import verified
+from minitransformer.kernels.verify import verified_two_passes
 from minitransformer.runs.folder import read_config, read_weights
 from minitransformer.runs.settings import Settings, read_settings
 from minitransformer.training import consistency
@@ -249,19 +249,27 @@ def test_a_run_with_consistency_trains_on_the_piece(counting, tmp_path):
     assert (row["loss"], row["terms"]["consistency"]) == pytest.approx((2, 1))
 
 
-def test_an_edit_to_the_divergence_is_not_bypassed_by_the_kernel(monkeypatch):
-    def kernel_is_used():
-        return "two_pass_loss" in verified(CPU.table(), toy_model()[0], np, training=True)
+def test_an_edit_to_the_divergence_is_not_bypassed_by_the_kernel(counting, tmp_path, monkeypatch):
+    def logged_term(name):
+        quick_run(counting, tmp_path / name, 1, {"consistency": 1, "dropout": 0.3})
+        [row] = [row for row in read_metrics(tmp_path / name) if "loss" in row]
+        return row["terms"]["consistency"]
 
-    assert kernel_is_used()
+    assert verified_two_passes(CPU.table()) == CPU.table()
+    before = logged_term("ours")
     monkeypatch.setattr(consistency, "symmetric_kl", lambda a, b: 2 * symmetric_kl(a, b))
-    assert not kernel_is_used()
+    assert before > 0
+    assert logged_term("edited") == pytest.approx(2 * before, rel=0.01)
+    assert CPU.table().keys() - verified_two_passes(CPU.table()).keys() == {"two_pass_loss"}
 
 
-def test_worker_processes_get_the_kernel_of_consistency_and_leave_a_users_version_here():
+def test_worker_processes_get_the_kernels_of_losses_and_leave_a_users_version_here():
+    model = toy_model()[0]
     assert "two_pass_loss" in shard_pieces(CPU.table())
-    assert workers_can_run(toy_model()[0], CPU.table())
-    assert not workers_can_run(toy_model()[0], CPU.table({"two_pass_loss": print}))
+    assert workers_can_run(model, CPU.table({"rate_schedule": print}))
+    for name in pieces.names():
+        if name.endswith(("_loss", "_objective")):
+            assert not workers_can_run(model, CPU.table({name: print})), name
 
 
 def test_the_pages_program_runs(capsys):

@@ -10,7 +10,7 @@ from minitransformer.data.batches import Batches
 from minitransformer.experiments.baselines.flops import spending
 from minitransformer.experiments.baselines.recipe import (
     CONTENDERS,
-    ONE_HEAD,
+    FINALISTS,
     TERMS,
     Contender,
     Stage,
@@ -45,7 +45,7 @@ def measure(study: Study) -> None:
         return best_rate([run(model, f"trial-{r}", trial, r, seed) for r in terms.peak_rates])
 
     rates = {model.architecture.name: tune(model) for model in CONTENDERS}
-    finalists = [model for model in (*CONTENDERS, ONE_HEAD) if study.size in model.shapes]
+    finalists = [model for model in FINALISTS if study.size in model.shapes]
     for seed in terms.seeds:  # a whole table first, and then its error bars
         label = "final" if len(terms.seeds) == 1 else f"final-seed{seed}"
         for model in finalists:

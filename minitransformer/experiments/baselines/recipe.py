@@ -41,6 +41,7 @@ CONTENDERS = (
 )
 # It has no trials. As in Table 3, it takes the rate of the Transformer that it varies.
 ONE_HEAD = Contender("one-head", TRANSFORMER, flops.transformer_products, {"long": {"heads": 1}})
+FINALISTS = (*CONTENDERS, ONE_HEAD)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import math
 from statistics import fmean
 from typing import TYPE_CHECKING
 
-from minitransformer.experiments.baselines.recipe import CONTENDERS, ONE_HEAD
+from minitransformer.experiments.baselines.recipe import CONTENDERS, FINALISTS
 from minitransformer.experiments.results import Results, Row
 from minitransformer.experiments.tables import as_text, markdown_table, mean_and_spread
 from minitransformer.inference.scoring.significance import t_test
@@ -12,8 +12,7 @@ from minitransformer.inference.scoring.significance import t_test
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-MODELS = [contender.name for contender in CONTENDERS]
-FINALISTS = [*MODELS, ONE_HEAD.name]
+NAMES = [model.name for model in FINALISTS]
 COLUMNS = ["model", "parameters", "peak rate", "steps", "FLOPs", "CPU seconds"]
 COLUMNS += ["seeds", "val PPL", "BLEU"]
 
@@ -25,18 +24,22 @@ def perplexity(row: Row) -> str:
 def finals(results: Results) -> dict[str, list[Row]]:
     """Each model's final runs, one for each seed."""
     rows = [row for row in results.rows.values() if row["final"]]
-    found = {model: [row for row in rows if row["model"] == model] for model in FINALISTS}
+    found = {model: [row for row in rows if row["model"] == model] for model in NAMES}
     return {model: runs for model, runs in found.items() if runs}
+
+
+def finished(runs: list[Row]) -> list[Row]:
+    return [run for run in runs if not run["diverged"]]
 
 
 def scores(runs: list[Row]) -> tuple[list[float], list[float]]:
     """The perplexity and the BLEU of each run that did not diverge."""
-    sound = [run for run in runs if not run["diverged"]]
+    sound = finished(runs)
     return [math.exp(run["val_loss"]) for run in sound], [run["bleu"] for run in sound]
 
 
 def final_cells(runs: list[Row]) -> list[object]:
-    first, sound = runs[0], [run for run in runs if not run["diverged"]]
+    first, sound = runs[0], finished(runs)
     plan = [first["peak_rate"], f"{first['steps']:,}", f"{first['flops']:.2e}"]
     seeds = f"{len(runs)}, {len(runs) - len(sound)} diverged" if sound != runs else len(runs)
     if not sound:
@@ -63,7 +66,7 @@ def differences(runs: dict[str, list[Row]]) -> list[list[str]]:
 def trial_table(trials: list[Row]) -> str:
     rates = sorted({row["peak_rate"] for row in trials})
     found = {(row["model"], row["peak_rate"]): perplexity(row) for row in trials}
-    cells = [[model, *(found.get((model, rate), "") for rate in rates)] for model in MODELS]
+    cells = [[m.name, *(found.get((m.name, rate), "") for rate in rates)] for m in CONTENDERS]
     return markdown_table(["model", *map(str, rates)], cells)
 
 
@@ -97,8 +100,8 @@ def figure(results: Results) -> "Figure":
     picture = Figure(figsize=(9, 3.8), layout="constrained")
     by_flops, by_seconds = picture.subplots(1, 2, sharey=True)
     for model, runs in finals(results).items():
-        style, (_, bleus) = f"C{FINALISTS.index(model)}o-", scores(runs)
-        for number, row in enumerate(run for run in runs if not run["diverged"]):
+        style, (_, bleus) = f"C{NAMES.index(model)}o-", scores(runs)
+        for number, row in enumerate(finished(runs)):
             flops, losses = row["curve"]["flops"], row["curve"]["val_loss"]
             perplexities = list(map(math.exp, losses))
             label = None if number else f"{model}, BLEU {mean_and_spread(bleus)}"

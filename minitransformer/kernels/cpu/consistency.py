@@ -9,8 +9,8 @@ import numpy as np
 from minitransformer import pieces
 from minitransformer.autograd import Backward, Tensor, op
 from minitransformer.bare_weights import unchanged
-from minitransformer.kernels.cpu.loss import BLOCK_ROWS, CACHED, equal_slices
-from minitransformer.kernels.cpu.sums import column_sums, row_sums
+from minitransformer.kernels.cpu.loss import BLOCK_ROWS, CACHED, equal_slices, target_logits
+from minitransformer.kernels.cpu.sums import row_sums
 from minitransformer.nn import Embedding
 from minitransformer.ops.arguments import checked_labels
 
@@ -61,9 +61,9 @@ def two_pass_loss(
 
     @op
     def fused(a: np.ndarray, b: np.ndarray, table: np.ndarray) -> tuple[np.ndarray, Backward]:
-        # The smoothed target's logit is x times one mixture of embeddings.
-        mean, spread = (a + b) / 2, column_sums(table) * (smoothing / len(table))
-        loss = -np.vdot(mean, table[labels]) * (1 - smoothing) - column_sums(mean) @ spread
+        mean = (a + b) / 2
+        targets, smoothing_dx, smoothing_dtable = target_logits(mean, table, labels, smoothing)
+        loss = -targets
         x = np.stack([a, b], axis=1)  # (N, 2, D)
         dx, dtable = np.empty_like(x), np.zeros_like(table)
         for rows in equal_slices(len(x), BLOCK_ROWS // 2):
@@ -79,8 +79,8 @@ def two_pass_loss(
             dtable += block.T @ both
 
         def backward(dy: np.ndarray) -> tuple[np.ndarray, ...]:
-            da, db = (dy / 2 * (weight * dx[:, each] - spread) for each in (0, 1))
-            return da, db, dy * (weight / 2 * dtable - column_sums(mean) * (smoothing / len(table)))
+            da, db = (dy / 2 * (weight * dx[:, each] - smoothing_dx) for each in (0, 1))
+            return da, db, dy * (weight / 2 * dtable - smoothing_dtable)
 
         return loss, backward
 

@@ -45,15 +45,27 @@ def equal_slices(length: int, most: int) -> list[slice]:
     return [slice(start, min(start + size, length)) for start in range(0, length, size)]
 
 
+def target_logits(
+    x: np.ndarray, table: np.ndarray, labels: np.ndarray, smoothing: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The sum of the logits, weighted by the smoothed targets.
+
+    Also the gradients of the smoothing's share, which are alike in every row of x and of the table.
+    """
+    total, share = column_sums(x), smoothing / len(table)
+    spread = column_sums(table) * share
+    of_labels = np.vdot(x, table.take(labels, axis=0)) * (1 - smoothing)
+    return of_labels + total @ spread, spread, total * share
+
+
 def output_loss(x: Tensor, table: Tensor, *, labels: np.ndarray, smoothing: float) -> Tensor:
     labels = checked_labels(labels, (len(x.data), len(table.data)), smoothing, np)
     learning = is_recording() and (x.node is not None or table.node is not None)
 
     @op
     def output_loss(x: np.ndarray, table: np.ndarray) -> tuple[np.ndarray, Backward]:
-        # The smoothed target's logit is x times one mixture of embeddings.
-        spread = column_sums(table) * (smoothing / len(table))
-        loss = -np.vdot(x, table.take(labels, axis=0)) * (1 - smoothing) - column_sums(x) @ spread
+        targets, smoothing_dx, smoothing_dtable = target_logits(x, table, labels, smoothing)
+        loss = -targets
         dx, dtable = np.empty_like(x), np.empty_like(table)
         blocks = equal_slices(len(x), BLOCK_ROWS)
         buffer = np.empty((blocks[0].stop, len(table)), x.dtype)
@@ -74,8 +86,8 @@ def output_loss(x: Tensor, table: Tensor, *, labels: np.ndarray, smoothing: floa
                     dtable[tokens] += block[:, tokens].T @ weighted
 
         def backward(dy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            np.subtract(dx, spread, out=dx)
-            np.subtract(dtable, column_sums(x) * (smoothing / len(table)), out=dtable)
+            np.subtract(dx, smoothing_dx, out=dx)
+            np.subtract(dtable, smoothing_dtable, out=dtable)
             return np.multiply(dx, dy, out=dx), np.multiply(dtable, dy, out=dtable)
 
         return loss, backward

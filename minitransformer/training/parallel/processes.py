@@ -35,10 +35,8 @@ FEWEST_CORES = 4  # on fewer, what threads lose at the lock is not worth the wor
 WIDEST = 256  # a wider model spends nearly all its time in products, without the lock
 START_AFTER_SECONDS = 1.0  # of steps, so that a very short run starts no process
 WORKER_BYTES = 64 * 2**20  # Python, NumPy and BLAS's buffers, in each worker
-TRAINER_IN_A_SHARD = {"accumulate_gradients", "two_pass_loss", "distillation_loss", "masked_loss"}
-TRAINER_IN_A_SHARD |= {"label_log_probabilities", "sum_by_reply", "dpo_loss"}
 # No shard calls these, so a user's version of one runs in this process in any case.
-OUTSIDE_A_SHARD = (pieces.SEARCH | pieces.TRAINER | {"build"}) - TRAINER_IN_A_SHARD
+OUTSIDE_A_SHARD = (pieces.SEARCH | pieces.TRAINER | {"build"}) - pieces.PASSES
 
 
 def shard_pieces(table: Table) -> Table:

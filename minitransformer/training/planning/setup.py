@@ -13,7 +13,7 @@ from minitransformer.guard.probes import random_sentences
 from minitransformer.kernels.cpu.threads import blas_threads
 from minitransformer.kernels.devices import CPU, Device
 from minitransformer.kernels.portability import device_for_code
-from minitransformer.kernels.verify import verified
+from minitransformer.kernels.verify import verified, verified_two_passes
 from minitransformer.language.recipe import LANGUAGE_MODEL
 from minitransformer.language.text import the_same_text
 from minitransformer.messages import UserError, note
@@ -101,6 +101,8 @@ def set_up(
         if config.lora:  # after the record, which is of the model that they are merged into
             add_adapters(model, config.lora, config.seed)
         table = verified(table, model, device.xp, training=True)
+        if config.settings.consistency:
+            table = verified_two_passes(table)
 
     with open_stepper(model, config, device, table, ranks, teacher) as stepper:
         task = task_for(config, prepared, stepper, reference)
