@@ -31,7 +31,7 @@ PRESETS = {
     "fast": SMALL.changed(
         {"optimizer": "muon", "momentum": 0.9, "batch_tokens": 2048, "steps": 1500, "norm": "pre"}
         | {"warmup": 40, "rate_scale": 0.85, "hold_rate": True, "cooldown": 0.9}
-        | {"dropout": 0, "weight_decay": 0.2, "alpha": 1.4}
+        | {"dropout": 0, "weight_decay": 0.2, "alpha": 1.4, "vocab_size": 8000}
     ),
     # Transformer-Tiny (Wu et al., 2021): its peak rate of 0.005 is equation 3 times 2.53.
     "tiny": Settings(
