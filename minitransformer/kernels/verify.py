@@ -92,14 +92,15 @@ def source_is_edited(config: ModelConfig, training: bool) -> str:
 @self_check()
 def verified_two_passes(table: Table) -> Table:
     """As `verified`, for the loss of `consistency`, which model.loss does not reach."""
-    if "two_pass_loss" not in table.keys() - pieces.own_pieces(table).keys():
+    kernel = table.get("two_pass_loss")
+    if kernel is None or not pieces.is_kernel(kernel):
         return table
     with pieces.only({}):
         model = Transformer(MINIATURE)
         model.flatten(dtype=np.float64)
     outputs, results = np.random.default_rng(0).normal(size=(2, 3, model.config.d_model)), []
     constants = {"labels": np.arange(3), "smoothing": 0.1, "weight": 0.7}
-    for each in ({}, {"two_pass_loss": table["two_pass_loss"]}):
+    for each in ({}, {"two_pass_loss": kernel}):
         a, b = (Tensor(output, requires_grad=True) for output in outputs)
         with pieces.only(each):
             loss, term = pieces.call("two_pass_loss", model.embedding, a, b, **constants)
